@@ -1,0 +1,118 @@
+"""Decides what each column of a pool is, and how each file spells its values."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from acquire.data.cells import Column, as_text, filled, is_numeric
+from acquire.data.dates import date_formats, days
+from acquire.data.numbers import decimal_mark, is_blank, numbers, two_way_cells
+from acquire.data.table import Table
+from acquire.errors import InputError, counted
+from acquire.notes import note
+
+Kind = Literal["number", "date", "category", "unused"]
+
+# A column with this share of numbers or dates is of that kind, and its other cells are strays.
+_MOSTLY = 0.75
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|uuid|no|nr|num|number|row|serial)$|^unnamed)|[a-z]I[dD]$")
+_ENOUGH_TO_TELL = 10
+
+
+def infer_kinds(table: Table, names: list[str]) -> dict[str, Kind]:
+    kinds = {name: _kind(table.columns[name]) for name in names}
+    for name, kind in kinds.items():
+        if kind == "unused":
+            note(f"Column {name!r} is empty, so it is no feature.")
+    id_like = [name for name, kind in kinds.items() if _is_id_like(name, table.columns[name], kind)]
+    if all(name in id_like or kind == "unused" for name, kind in kinds.items()):
+        # With nothing else to learn from, a running number is more likely a dose or a year than an id.
+        id_like = [name for name in id_like if kinds[name] != "number" or _ID_NAME.search(name)]
+    for name in id_like:
+        kinds[name] = "unused"
+        note(f"Column {name!r} differs in nearly every row, like an id or free text, so it is no feature.")
+    return kinds
+
+
+def values_of(column: Column, kind: Kind, spelling: str | None) -> NDArray[np.float64]:
+    """A number or date column as floats; NaN where a cell is empty or a stray."""
+    if kind == "number":
+        return numbers(column, spelling or ".")
+    return days(as_text(column), spelling) if spelling else np.full(len(column), np.nan)
+
+
+def spelling_of(table: Table, name: str, kind: Kind, earlier: str | None) -> str | None:
+    """The decimal mark or date format of a column. `earlier`, from the pool's first file, settles ties."""
+    column = table.columns[name]
+    spelling = _decimal(table, name) if kind == "number" else _date_format(table, name, earlier)
+    expected = filled(column) if is_numeric(column) else ~is_blank(column)
+    strays = np.flatnonzero(expected & np.isnan(values_of(column, kind, spelling)))
+    if len(strays):
+        fault = f"{table.place(strays[0])}: {column[strays[0]].as_py()!r} in column {name!r} is not a {kind}"
+        if len(strays) > max(1, expected.sum() / 2):
+            raise InputError(f"{fault}, nor are most cells there. In the pool they are; write them the same way.")
+        more = f", and so do {counted(len(strays) - 1, 'other such cell')}" if len(strays) > 1 else ""
+        note(f"{fault}. It counts as empty{more}.")
+    return spelling
+
+
+def describe(kinds: Mapping[str, Kind]) -> str:
+    words = {"number": "of numbers", "category": "of categories", "date": "of dates"}
+    counts = {word: list(kinds.values()).count(kind) for kind, word in words.items()}  # type: ignore[arg-type]
+    return ", ".join(f"{counted(count, 'column')} {word}" for word, count in counts.items() if count)
+
+
+def _kind(column: Column) -> Kind:
+    if not filled(column).any():
+        return "unused"
+    if is_numeric(column):
+        return "number"
+    enough = max(1, _MOSTLY * np.count_nonzero(~is_blank(column)))
+    if np.isfinite(numbers(column)).sum() >= enough:
+        return "number"
+    forms = date_formats(column)
+    return "date" if forms and np.isfinite(days(column, forms[0])).sum() >= enough else "category"
+
+
+def _is_id_like(name: str, column: Column, kind: Kind) -> bool:
+    present = column.filter(filled(column))
+    if kind not in ("number", "category") or len(present) < _ENOUGH_TO_TELL:
+        return False
+    if len(pc.unique(present)) < 0.95 * len(present):
+        return False
+    if kind == "category":
+        return True
+    values = numbers(present)
+    if not np.array_equal(values, np.round(values)):
+        return False
+    counts_up = bool(np.all(np.diff(values) > 0)) or np.ptp(values) < 1.05 * len(values)
+    padded = not is_numeric(present) and pc.any(pc.match_substring_regex(present, r"^0\d")).as_py()
+    return bool(counts_up or padded or _ID_NAME.search(name))
+
+
+def _decimal(table: Table, name: str) -> str:
+    column = table.columns[name]
+    if mark := decimal_mark(column):
+        return mark
+    row = int(two_way_cells(column).argmax())
+    value = numbers(column[row : row + 1], table.decimal)[0]
+    note(f"{table.place(row)}: {column[row].as_py()!r} in column {name!r} could be read two ways; took {value:g}.")
+    return table.decimal
+
+
+def _date_format(table: Table, name: str, earlier: str | None) -> str | None:
+    text = as_text(table.columns[name])
+    forms = date_formats(text)
+    if len(forms) < 2:
+        return forms[0] if forms else None
+    if earlier in forms:
+        return earlier
+    row = int(np.argmax(np.nan_to_num(days(text, forms[0])) != np.nan_to_num(days(text, forms[1]))))
+    raise InputError(
+        f"{table.place(row)}: {text[row].as_py()!r} in column {name!r} could have the day or the month first. "
+        "Write the dates like 2024-01-31, or leave the column out of the pool with --ignore."
+    )

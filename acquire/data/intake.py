@@ -1,0 +1,129 @@
+"""Checks a user's rows, and shapes them into a part of a pool."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from acquire.data import arrays
+from acquire.data.cells import Column, text_column
+from acquire.data.columns import Kind, infer_kinds, spelling_of
+from acquire.data.labels import Answer
+from acquire.data.pool import Part, Schema
+from acquire.data.reading import existing_file, read_table
+from acquire.data.table import Table
+from acquire.errors import InputError, listed
+from acquire.notes import note
+
+Rows = str | PathLike[str] | pd.DataFrame | Mapping[str, ArrayLike] | np.ndarray[Any, Any]
+
+_ARRAY_LABELS = "y"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table, or an array with a table that holds at most its labels."""
+
+    table: Table
+    array: arrays.Array | None = None
+    path: Path | None = None
+
+    def target_column(self, target: str) -> str | None:
+        return self.table.find(target if self.array is None else _ARRAY_LABELS)
+
+    def target_cells(self, target: str) -> list[str]:
+        column = self.target_column(target)
+        return self.table.text(column) if column else [""] * len(self.table)
+
+
+def read_source(rows: Rows, expected: Collection[str]) -> Source:
+    path = existing_file(rows) if isinstance(rows, str | PathLike) else None
+    if isinstance(rows, pd.DataFrame) or (path and path.suffix.lower() not in arrays.ARRAY_FORMATS):
+        table = read_table(rows if isinstance(rows, pd.DataFrame) else str(path), expected)
+        if not len(table):
+            raise InputError(f"{table.source} has a header and no rows. Add the rows.")
+        return Source(table, None, path)
+    source: Any = path or rows
+    x, labels = arrays.read_arrays(source)
+    columns = {} if labels is None else {_ARRAY_LABELS: labels}
+    return Source(Table(arrays.array_name(source), columns, range(len(x))), x, path)
+
+
+def default_target(source: Source) -> str:
+    return _ARRAY_LABELS if source.array is not None and source.table.columns else "label"
+
+
+def infer_schema(source: Source, target: str, id_column: str | None, ignore: Sequence[str]) -> Schema:
+    table = source.table
+    if target.casefold() == "id":
+        raise InputError("--target cannot be 'id', which names the rows. Rename that column.")
+    if source.array is not None:
+        if id_column or ignore:
+            raise InputError(f"{table.source} has no named columns. Leave out --id and --ignore.")
+        return Schema(target, None, {}, source.array.shape[1:])
+    target = table.find(target) or target
+    id_column = table.require(id_column, "--id") if id_column else table.find("id")
+    ignored = {table.require(name, "--ignore") for name in ignore}
+    if target == id_column or target in ignored:
+        raise InputError(f"Column {target!r} is the target, so it cannot be in --id or --ignore too.")
+    others = [name for name in table.columns if name not in (target, id_column)]
+    inferred = infer_kinds(table, [name for name in others if name not in ignored])
+    kinds: dict[str, Kind] = {name: inferred.get(name, "unused") for name in others}
+    if set(kinds.values()) <= {"unused"}:
+        left_out = f" ({listed(kinds)}: ignored, empty, or different in every row)" if kinds else ""
+        raise InputError(
+            f"{table.source} has no column to learn from{left_out}. "
+            "Give it numbers, categories or dates; turn free text into numbers first."
+        )
+    return Schema(target, id_column, kinds)
+
+
+def make_part(source: Source, schema: Schema, labels: Sequence[Answer | None], first: Part | None = None) -> Part:
+    """`first` is the pool's first part, when `source` is a later file."""
+    table = source.table
+    columns: dict[str, Column] = {schema.target: text_column(labels)}
+    if source.array is not None or schema.shape is not None:
+        return _array_part(source, schema, columns)
+    if schema.id_column:
+        columns[schema.id_column] = _ids(table, table.require(schema.id_column, "the pool's ids"))
+    spellings = {}
+    for name, kind in schema.kinds.items():
+        found = table.find(name) if kind == "unused" else table.require(name, "a feature of the pool")
+        columns[name] = table.columns[found] if found else pa.repeat(pa.scalar("", pa.large_string()), len(table))
+        if found and kind in ("number", "date"):
+            spellings[name] = spelling_of(table, found, kind, first.spellings.get(name) if first else None)
+    if extra := set(table.columns) - {table.find(name) for name in [*columns, "id"]}:
+        note(f"{table.source}: left out columns that the pool lacks: {listed(sorted(extra))}.")
+    return Part(columns, spellings)
+
+
+def _array_part(source: Source, schema: Schema, columns: Mapping[str, Column]) -> Part:
+    name, array = source.table.source, source.array
+    if array is None or schema.shape is None:
+        is_, needed = ("a table", "an array") if array is None else ("an array", "a table")
+        raise InputError(f"{name} is {is_}, but the pool is {needed}. Give {needed} like the pool's.")
+    if array.shape[1:] != schema.shape:
+        raise InputError(f"{name} has rows of shape {array.shape[1:]}. Give them the pool's, {schema.shape}.")
+    if source.path and array.nbytes > arrays.COPIED_UP_TO_BYTES:
+        return Part(columns, file=arrays.ArrayFile.of(source.path))
+    return Part(columns, copied=np.array(array))
+
+
+def _ids(table: Table, column: str) -> Column:
+    ids = table.text(column)
+    first_seen: dict[str, int] = {}
+    for row, id in enumerate(ids):
+        if not id:
+            raise InputError(f"{table.place(row)} has no id in column {column!r}. Give every row one.")
+        if (first := first_seen.setdefault(id, row)) != row:
+            raise InputError(
+                f"{table.place(row)}: duplicate id {id!r}, first on {table.unit} {table.lines[first]}. "
+                "Make the ids unique, or name another column with --id."
+            )
+    return pa.array(ids, pa.large_string())

@@ -1,0 +1,94 @@
+"""Turns what people type into answers: a class that may exist already, or a number."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from acquire.data.cells import fold, text_column
+from acquire.data.numbers import decimal_mark, is_blank, numbers, two_way_cells
+from acquire.errors import InputError, counted, listed, nearest
+from acquire.notes import note
+
+Task = Literal["classify", "regress"]
+Answer = str | float
+Place = Callable[[int], str]
+"""Names where the cell at a position came from."""
+
+MOST_CLASSES = 1000
+_MOST_NUMBERED_CLASSES = 50
+
+
+def infer_task(cells: Sequence[str], place: Place) -> Task:
+    """Regression if all answers are numbers, and some are fractional or over 50 are distinct."""
+    distinct = [cell for cell in dict.fromkeys(cells) if cell]
+    values = numbers(text_column(distinct))
+    found = values[np.isfinite(values)]
+    many = len(set(found)) > _MOST_NUMBERED_CLASSES
+    fractional = bool(np.any(found != np.round(found)))
+    if len(found) == len(distinct):
+        return "regress" if many or fractional else "classify"
+    if (many or fractional) and len(found) >= 0.9 * len(distinct):
+        stray = distinct[int(np.isnan(values).argmax())]
+        raise InputError(
+            f"{place(cells.index(stray))}: the answer {stray!r} is not a number, but nearly all others are. "
+            "Correct or empty it, or say which is meant with --task regress or --task classify."
+        )
+    return "classify"
+
+
+def read_numbers(cells: Sequence[str], place: Place) -> list[float | None]:
+    """None for an empty cell, or one such as NA."""
+    text = text_column(cells)
+    mark = decimal_mark(text)
+    if mark is None:
+        row = int(two_way_cells(text).argmax())
+        raise InputError(
+            f"{place(row)}: {cells[row]!r} could have a decimal comma or grouped thousands. "
+            "Write it with a decimal point and no grouping."
+        )
+    values, blank = numbers(text, mark), is_blank(text)
+    if wrong := np.flatnonzero(np.isnan(values) & ~blank).tolist():
+        raise InputError(
+            f"{place(wrong[0])}: {cells[wrong[0]]!r} is not a finite number, and the task is regression. "
+            "Correct the cell, or empty it."
+        )
+    if marked := [row for row in np.flatnonzero(blank).tolist() if cells[row]]:
+        note(f"{place(marked[0])}: {cells[marked[0]]!r} counts as no answer ({counted(len(marked), 'such cell')}).")
+    return [None if np.isnan(value) else value for value in values.tolist()]
+
+
+def read_classes(
+    cells: Sequence[str], place: Place, existing: Iterable[str], *, closed: bool, distinct: bool = False
+) -> list[str | None]:
+    """Match cells to `existing` classes: exactly, or else but for letter case. None for an empty cell.
+
+    `closed` refuses other classes. `distinct` keeps new classes apart that differ only in case.
+    """
+    existing = dict.fromkeys(existing)
+    alike: defaultdict[str, list[str]] = defaultdict(list)
+    for name in existing:
+        alike[fold(name)].append(name)
+    matched: dict[str, str | None] = {"": None}
+    # Among new spellings of one class, the commonest wins.
+    for cell, _ in Counter(filter(None, cells)).most_common():
+        twins = [cell] if cell in existing else alike[fold(cell)]
+        if len(twins) > 1:
+            raise InputError(f"{place(cells.index(cell))}: {cell!r} could be {listed(twins)}. Type one exactly.")
+        if not twins and closed:
+            raise InputError(
+                f"{place(cells.index(cell))}: {cell!r} is not one of the classes; the nearest is "
+                f"{nearest(cell, existing, cutoff=0)!r}. Correct it, or add it to --classes."
+            )
+        matched[cell] = twins[0] if twins else cell
+        if not twins and not distinct:
+            twins.append(cell)
+        if matched[cell] != cell:
+            note(f"{place(cells.index(cell))}: took {cell!r} as {matched[cell]!r}.")
+    if len({*existing, *matched.values()} - {None}) > MOST_CLASSES:
+        raise InputError(
+            f"{place(len(cells) - 1)}: the answers hold over {MOST_CLASSES:,} classes, the most that acquire takes. "
+            "Check --target; for numbers, use --task regress."
+        )
+    return [matched[cell] for cell in cells]

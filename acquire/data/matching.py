@@ -1,0 +1,53 @@
+"""Recognises rows that a pool has already: by id or, where it has no ids, by content."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from acquire.data.cells import filled
+from acquire.data.pool import Part, Pool, Positions
+
+NEW = -1
+_ROWS_AT_ONCE = 4096
+
+
+def match_rows(pool: Pool, part: Part) -> tuple[Positions, NDArray[np.bool_]]:
+    """Each row's position in the pool, or NEW, and whether it has a known id with other content."""
+    incoming = Pool(pool.schema, [part])
+    # A column that the file leaves out says nothing about its rows.
+    compared = [
+        name for name, kind in pool.schema.kinds.items() if kind != "unused" or filled(part.columns[name]).any()
+    ]
+    stored, arriving = _fingerprints(pool, compared), _fingerprints(incoming, compared)
+    if pool.schema.id_column is None:
+        return _match_content(stored, arriving), np.zeros(len(part), dtype=bool)
+    found = map(pool.position, incoming.ids(range(len(part))))
+    positions = np.array([NEW if position is None else position for position in found], dtype=np.int64)
+    return positions, (positions != NEW) & (stored[positions] != arriving)
+
+
+def _match_content(stored: NDArray[np.uint64], arriving: NDArray[np.uint64]) -> Positions:
+    """The nth copy of a row matches the pool's nth copy, or its last."""
+    copies = defaultdict(list)
+    for position in np.flatnonzero(np.isin(stored, arriving)):
+        copies[int(stored[position])].append(position)
+    met: Counter[int] = Counter()
+    positions = np.full(len(arriving), NEW)
+    for row, fingerprint in enumerate(arriving.tolist()):
+        if known := copies.get(fingerprint):
+            positions[row] = known[min(met[fingerprint], len(known) - 1)]
+            met[fingerprint] += 1
+    return positions
+
+
+def _fingerprints(pool: Pool, names: list[str]) -> NDArray[np.uint64]:
+    """Numbers and dates count by value, so 1.50 is 1.5."""
+    if pool.schema.shape is not None:
+        blocks = np.split(np.arange(len(pool)), range(_ROWS_AT_ONCE, len(pool), _ROWS_AT_ONCE))
+        hashes = (hash(row.tobytes()) for block in blocks for row in pool.array_rows(block))
+        return np.fromiter(hashes, np.int64).view(np.uint64)
+    kinds = pool.schema.kinds
+    columns = {n: pool.values(n) if kinds[n] in ("number", "date") else pool.text(n).to_pandas() for n in names}
+    return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(columns), index=False), dtype=np.uint64)

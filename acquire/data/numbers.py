@@ -1,0 +1,61 @@
+"""Numbers as people write them: a decimal point or comma, grouped thousands, a percent sign."""
+
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from acquire.data.cells import Column, flags, is_ascii, is_numeric
+
+_NO_VALUE = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "\\n"], pa.large_string())
+
+
+def is_blank(text: Column) -> NDArray[np.bool_]:
+    """Cells that stand for no value in a column of numbers or dates. As labels, they are text like any other."""
+    return flags(pc.is_in(pc.utf8_lower(text), _NO_VALUE))
+
+
+def numbers(column: Column, decimal: str = ".") -> NDArray[np.float64]:
+    """NaN where a cell is no finite number. `decimal` settles cells that read both ways, such as 1,234."""
+    values = _plain(column) if decimal == "." or is_numeric(column) else None
+    if values is None:
+        preferred, other = _read(column, decimal), _read(column, "," if decimal == "." else ".")
+        values = np.where(np.isnan(preferred), other, preferred)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def decimal_mark(column: Column) -> str | None:
+    """The mark that reads the most cells, or None if both do and they disagree about a comma."""
+    if is_numeric(column) or not flags(pc.match_substring(column, ",")).any():
+        return "."
+    by_point, by_comma = _read(column, "."), _read(column, ",")
+    lead = np.isfinite(by_point).sum() - np.isfinite(by_comma).sum()
+    if lead == 0 and two_way_cells(column).any():
+        return None
+    return "," if lead < 0 else "."
+
+
+def two_way_cells(text: Column) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(_read(text, ".") - _read(text, ",")) > 0)
+
+
+def _plain(column: Column) -> NDArray[np.float64] | None:
+    if not is_numeric(column):
+        column = pc.if_else(pc.equal(column, ""), None, column)
+    try:
+        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _read(text: Column, decimal: str) -> NDArray[np.float64]:
+    if not is_ascii(text):
+        narrow = (unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-") for cell in text.to_pylist())
+        text = pa.array(narrow, pa.large_string())
+    group, mark = ("[, ']", r"\.") if decimal == "." else ("[. ']", ",")
+    whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+"
+    fits = pc.match_substring_regex(text, rf"^[+-]?(({whole})({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?( ?%)?$")
+    digits = pc.replace_substring_regex(pc.if_else(fits, text, None), rf"{group}|%|^\+", "")
+    return np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False))

@@ -1,0 +1,178 @@
+"""A pool: the rows of one or more files, under one schema, numbered from 0 in the order they joined."""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from acquire.data.arrays import Array, ArrayFile, flat_rows
+from acquire.data.cells import Column, as_text, filled, is_numeric
+from acquire.data.columns import Kind, values_of
+from acquire.data.numbers import is_blank
+from acquire.data.writing import Cell
+
+Positions = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`kinds` has every column but the target and the id, in order. `shape` is one row's, in an array pool."""
+
+    target: str
+    id_column: str | None
+    kinds: dict[str, Kind]
+    shape: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows of one file. `spellings` has the decimal mark or date format of its columns."""
+
+    columns: Mapping[str, Column]
+    spellings: Mapping[str, str | None] = field(default_factory=dict)
+    copied: Array | None = None
+    file: ArrayFile | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @cached_property
+    def array(self) -> Array:
+        """An array pool's values. A referenced file is opened only now, so that answers never wait on it."""
+        array = self.file.open() if self.file else self.copied
+        assert array is not None
+        return array
+
+    def values(self, name: str, kind: Kind) -> NDArray[np.float64]:
+        return values_of(self.columns[name], kind, self.spellings.get(name))
+
+    def take(self, rows: Positions) -> Self:
+        """The same part with only these rows, which are in rising order."""
+        if len(rows) == len(self):
+            return self
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        has_array = self.file is not None or self.copied is not None
+        return replace(self, columns=columns, copied=self.array[rows] if has_array else None, file=None)
+
+    def to_bytes(self) -> dict[str, bytes]:
+        parquet, npy = io.BytesIO(), io.BytesIO()
+        pq.write_table(pa.table(dict(self.columns)), parquet, compression="zstd")
+        if self.copied is None:
+            return {"parquet": parquet.getvalue()}
+        np.save(npy, self.copied, allow_pickle=False)
+        return {"parquet": parquet.getvalue(), "npy": npy.getvalue()}
+
+    @classmethod
+    def from_bytes(
+        cls, content: Mapping[str, bytes], spellings: Mapping[str, str | None], file: ArrayFile | None
+    ) -> Self:
+        table = pq.ParquetFile(pa.BufferReader(content["parquet"])).read()
+        columns = {name: table[name].combine_chunks() for name in table.column_names}
+        copied = np.load(io.BytesIO(content["npy"]), allow_pickle=False) if "npy" in content else None
+        return cls(columns, spellings, copied, file)
+
+
+@dataclass(frozen=True)
+class Pool:
+    schema: Schema
+    parts: Sequence[Part]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    @cached_property
+    def labels(self) -> Column:
+        """The target cells that came with the rows; '' where there was none."""
+        return self.text(self.schema.target)
+
+    @cached_property
+    def is_labelled(self) -> NDArray[np.bool_]:
+        return filled(self.labels)
+
+    @cached_property
+    def distinct_labels(self) -> list[str]:
+        return [label for label in pc.unique(self.labels).to_pylist() if label]
+
+    def labels_at(self, rows: Sequence[int] | Positions) -> list[str]:
+        labels: list[str] = self.labels.take(np.asarray(rows, dtype=np.int64)).to_pylist()
+        return labels
+
+    def text(self, name: str) -> Column:
+        return pa.concat_arrays([as_text(part.columns[name]) for part in self.parts])
+
+    def values(self, name: str) -> NDArray[np.float64]:
+        return np.concatenate([part.values(name, self.schema.kinds[name]) for part in self.parts])
+
+    def ids(self, rows: Sequence[int]) -> list[str]:
+        if self.schema.id_column is None:
+            return [str(row) for row in rows]
+        return [self._ids[row] for row in rows]
+
+    def position(self, id: str) -> int | None:
+        if self.schema.id_column is not None:
+            return self._positions.get(id)
+        plain = id.isascii() and id.isdigit() and len(id) < 19 and id == str(int(id))
+        return int(id) if plain and int(id) < len(self) else None
+
+    def by_part(self, rows: Positions) -> Iterator[tuple[Part, Positions, Positions]]:
+        """Each part that holds some of `rows`, their places in `rows`, and their numbers within the part."""
+        start = 0
+        for part in self.parts:
+            places = np.flatnonzero((rows >= start) & (rows < start + len(part)))
+            if len(places):
+                yield part, places, rows[places] - start
+            start += len(part)
+
+    def array_rows(self, rows: Positions) -> NDArray[np.float64]:
+        """Of an array pool: `[rows, values]`."""
+        values = np.empty((len(rows), int(np.prod(self.schema.shape or ()))))
+        for part, places, within in self.by_part(rows):
+            values[places] = flat_rows(part.array, within)
+        return values
+
+    def cells(self, rows: Sequence[int], *, typed: bool) -> dict[str, list[Cell]]:
+        """The rows' own columns, with None for an empty cell. `typed` gives numbers as numbers."""
+        positions = np.asarray(rows, dtype=np.int64)
+        if self.schema.shape is not None:
+            return {f"x{i}": [*map(_number, values)] for i, values in enumerate(self.array_rows(positions).T.tolist())}
+        columns = {}
+        for name, kind in self.schema.kinds.items():
+            cells = np.empty(len(positions), dtype=object)
+            for part, places, within in self.by_part(positions):
+                column = part.columns[name].take(within)
+                cells[places] = _cells(column, part.spellings.get(name), typed and kind == "number")
+            columns[name] = cells.tolist()
+        return columns
+
+    @cached_property
+    def _ids(self) -> list[str]:
+        assert self.schema.id_column is not None
+        ids: list[str] = self.text(self.schema.id_column).to_pylist()
+        return ids
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {id: position for position, id in enumerate(self._ids)}
+
+
+def _cells(column: Column, spelling: str | None, as_numbers: bool) -> list[Cell]:
+    cells = column.to_pylist()
+    if is_numeric(column):
+        return [_number(cell) if isinstance(cell, float) else cell for cell in cells]
+    if not as_numbers:
+        return [cell or None for cell in cells]
+    read = zip(cells, values_of(column, "number", spelling).tolist(), is_blank(column), strict=True)
+    return [None if blank else cell if np.isnan(value) else _number(value) for cell, value, blank in read]
+
+
+def _number(value: float) -> int | float | None:
+    if not np.isfinite(value):
+        return None
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value

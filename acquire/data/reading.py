@@ -1,0 +1,170 @@
+"""Reads a table from a file or a DataFrame. No cell is given a type here that its source did not give it."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from acquire.data.cells import Column, cell_text, text_column, tidied
+from acquire.data.formulas import unescape_formulas
+from acquire.data.grid import HEADER_WITHIN, Record, table_from_grid
+from acquire.data.table import Table, column_names
+from acquire.errors import InputError, listed
+from acquire.notes import note
+
+PathLike = str | os.PathLike[str]
+
+
+def read_table(source: PathLike | pd.DataFrame, expected: Collection[str] = ()) -> Table:
+    """`expected` are column names that help to find the header."""
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(source)
+    path = existing_file(source)
+    reader = _READERS.get(format_of(path))
+    if reader is None:
+        raise InputError(f"{path} is of no format that acquire reads as a table. Save it as {listed(_READERS)}.")
+    try:
+        content = path.read_bytes()
+        content = gzip.decompress(content) if path.suffix.lower() == ".gz" else content
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be read ({error}). Check that the file is whole and yours to read.") from None
+    return reader(str(path), content, expected)
+
+
+def existing_file(source: PathLike) -> Path:
+    path = Path(source).expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check its name and folder.")
+    return path
+
+
+def format_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def json_row(line: str) -> dict[str, str] | None:
+    """A line of JSON Lines as text cells, with numbers as typed (1.10 is not 1.1). None if it is no object."""
+    try:
+        row = json.loads(line, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(row, dict):
+        return None
+    if any(isinstance(value, list | dict) for value in row.values()):
+        row |= {key: value for key, value in json.loads(line).items() if isinstance(value, list | dict)}
+    return {cell_text(key): json.dumps(v) if isinstance(v, bool) else cell_text(v) for key, v in row.items()}
+
+
+def _decode(source: str, content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None:
+        raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
+    return str(text)
+
+
+def _from_delimited(source: str, content: bytes, expected: Collection[str]) -> Table:
+    from clevercsv import Detector
+
+    text = _decode(source, content)
+    sample = "".join(line[:2000] for line in islice(io.StringIO(text, newline=None), HEADER_WITHIN + 20))
+    dialect = Detector().detect(sample, delimiters=",;\t|") if sample.strip() else None
+    delimiter = (dialect and dialect.delimiter) or ","
+    table = table_from_grid(source, _records(source, text, delimiter), expected, "line")
+    columns = {
+        unescape_formulas(pa.array([name]))[0].as_py(): unescape_formulas(c) for name, c in table.columns.items()
+    }
+    return replace(table, columns=columns, decimal="," if delimiter == ";" else ".")
+
+
+def _records(source: str, text: str, delimiter: str) -> Iterator[Record]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, line {line} cannot be read ({error}). Close its quotes, and double any quote inside them."
+        ) from None
+
+
+def _from_workbook(source: str, content: bytes, expected: Collection[str]) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        visible = (meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible)
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+    except CalamineError as error:
+        raise InputError(f"{source} is not a workbook that can be read ({error}). Save it again as .xlsx.") from None
+    if len(sheets) > 1:
+        note(f"{source} has several sheets; only the first, {sheets[0].name!r}, was read.")
+    rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
+    return table_from_grid(source, enumerate(([cell_text(c) for c in row] for row in rows), 1), expected, "row")
+
+
+def _from_json_lines(source: str, content: bytes, expected: Collection[str]) -> Table:
+    rows = {}
+    for number, line in enumerate(io.StringIO(_decode(source, content), newline=None), 1):
+        if line.strip():
+            if (row := json_row(line)) is None:
+                raise InputError(f'{source}, line {number} is not a JSON object. Write one {{"column": ...}} a line.')
+            rows[number] = row
+    if not rows:
+        raise InputError(f"{source} is empty. It needs one JSON object a line.")
+    names = dict.fromkeys(name for row in rows.values() for name in row)
+    columns = {name: pa.array([row.get(name, "") for row in rows.values()], pa.large_string()) for name in names}
+    return Table(source, columns, list(rows), "line")
+
+
+def _from_parquet(source: str, content: bytes, expected: Collection[str]) -> Table:
+    try:
+        table = pq.ParquetFile(pa.BufferReader(content)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{source} is not a Parquet file that can be read ({error}). Write it again.") from None
+    names = column_names(source, [cell_text(name) for name in table.column_names])
+    named = zip(names, table.columns, strict=True)
+    # pandas saves an unnamed index under this name; it is no column of the user's.
+    columns = {name: tidied(c.combine_chunks()) for name, c in named if not name.startswith("__index_level_")}
+    return Table(source, columns, range(1, len(table) + 1))
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    source = "the DataFrame"
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    names = column_names(source, [cell_text(name) for name in frame.columns])
+    columns = {name: _from_series(series) for name, (_, series) in zip(names, frame.items(), strict=True)}
+    return Table(source, columns, range(len(frame)))
+
+
+def _from_series(series: pd.Series) -> Column:
+    if isinstance(series.dtype, pd.StringDtype) or (series.dtype.kind in "iuf" and not hasattr(series, "sparse")):
+        return tidied(pa.chunked_array([pa.array(series)]).combine_chunks())
+    return text_column(series)
+
+
+_READERS: dict[str, Callable[[str, bytes, Collection[str]], Table]] = {
+    ".csv": _from_delimited,
+    ".tsv": _from_delimited,
+    ".txt": _from_delimited,
+    ".xlsx": _from_workbook,
+    ".parquet": _from_parquet,
+    ".jsonl": _from_json_lines,
+    ".ndjson": _from_json_lines,
+}

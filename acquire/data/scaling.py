@@ -1,0 +1,53 @@
+"""Brings numbers to about unit scale, whatever their units."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+# From this many columns on, they are likely pixels or an embedding. Standardising each would blow
+# up the nearly constant ones, so each is scaled by its range, and then all by one factor.
+_WIDE = 32
+_FURTHEST = 10.0
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """`centre` and `factor` are `[columns]`. `gappy` columns also get a feature that marks empty cells."""
+
+    centre: NDArray[np.float64]
+    factor: NDArray[np.float64]
+    gappy: NDArray[np.intp]
+
+    @classmethod
+    def fit(cls, values: NDArray[np.float64]) -> Self:
+        """`values` is `[rows, columns]`, with NaN for an empty cell."""
+        empty = np.isnan(values)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Wholly empty columns.
+            centre, spread = _by_range(values) if values.shape[1] >= _WIDE else _by_deviation(values)
+        factor = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        return cls(np.nan_to_num(centre), factor, np.flatnonzero(empty.any(0) & ~empty.all(0)))
+
+    def __call__(self, values: NDArray[Any]) -> NDArray[np.float32]:
+        """`[rows, columns]` to `[rows, columns + gappy]`."""
+        scaled = np.clip((values - self.centre) * self.factor, -_FURTHEST, _FURTHEST).astype(np.float32)
+        empty = np.isnan(scaled)
+        scaled[empty] = 0
+        return np.concatenate([scaled, empty[:, self.gappy]], axis=1, dtype=np.float32)
+
+
+def _by_range(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    span = np.nanmax(values, 0) - np.nanmin(values, 0)
+    relative = np.nanstd(values, 0)[span > 0] / span[span > 0]
+    return np.nanmean(values, 0), span * np.sqrt(np.mean(relative**2))
+
+
+def _by_deviation(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    # One wild cell must not squash the rest of its column.
+    low = np.nanquantile(values, 0.005, axis=0, method="higher")
+    high = np.nanquantile(values, 0.995, axis=0, method="lower")
+    tamed = np.where(low < high, np.clip(values, low, high), values)
+    varies = np.nanmax(values, 0) > np.nanmin(values, 0)
+    return np.nanmean(tamed, 0), np.nanstd(tamed, 0) * varies
