@@ -1,0 +1,1 @@
+"""A fitted model, in the user's own classes and units."""

@@ -1,0 +1,108 @@
+"""Batch rules: from a weight for each open row to a batch of distinct rows.
+
+Each rule takes non-negative weights, `[open rows]`, and returns positions in `request.open_rows`.
+"""
+
+from typing import Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from acquire.strategies.contract import Request, RowNumbers
+from acquire.strategies.coverage import KernelCoverage, kernel_width
+
+Weights = NDArray[np.float64]
+
+_ROWS_AT_ONCE = 1024
+
+
+class Criterion(Protocol):
+    """The worth of each candidate, given those picked so far."""
+
+    def gains(self) -> Tensor:
+        """`[candidates]`."""
+
+    def pick(self, candidate: int) -> None: ...
+
+
+def greedy(criterion: Criterion, size: int) -> list[int]:
+    picked: list[int] = []
+    for _ in range(size):
+        gains = criterion.gains().clone()
+        gains[picked] = -torch.inf
+        picked.append(int(gains.argmax()))
+        criterion.pick(picked[-1])
+    return picked
+
+
+def top(request: Request, weights: Weights) -> RowNumbers:
+    return _leaders(request, weights, request.size)
+
+
+def sampled(request: Request, weights: Weights) -> RowNumbers:
+    """Sample without replacement, in proportion to weight (Kirsch et al. 2023)."""
+    clocks = np.random.default_rng(request.seed).exponential(size=len(weights))
+    return _leaders(request, _positive(weights) / clocks, request.size)
+
+
+def covering(request: Request, weights: Weights, shortlist: int, reach: float, *, typical: bool = True) -> RowNumbers:
+    """Pick rows that stand for the most weight not yet covered by a taken or picked row.
+
+    Unless `typical`, a row's own weight multiplies that, which favours the heavy rows themselves.
+
+    A shortlist stands in for the pool. Priority sampling (Duffield et al. 2007) keeps every heavy
+    row, and raises the weights of the light ones that it keeps to make up for the rest.
+    """
+    random = np.random.default_rng(request.seed)
+    weights = _positive(weights)
+    priorities = weights / (1 - random.random(len(weights)))
+    room = max(shortlist, 2 * request.size)
+    kept = _leaders(request, priorities, room)
+    threshold = priorities[kept].min() if len(kept) == room < len(weights) else 0.0
+    mass = np.maximum(weights[kept], threshold)
+    merits = np.ones(len(kept)) if typical else weights[kept] / weights[kept].max()
+
+    sample = random.choice(len(request.features), min(len(request.features), 500), replace=False)
+    coverage = KernelCoverage(
+        request.inputs(request.open_rows[kept]),
+        torch.from_numpy(mass / mass.max()).float().to(request.device),
+        torch.from_numpy(merits).float().to(request.device),
+        reach * kernel_width(request.inputs(sample)),
+    )
+    for start in range(0, len(request.taken_rows), _ROWS_AT_ONCE):
+        coverage.cover(request.inputs(request.taken_rows[start : start + _ROWS_AT_ONCE]))
+    return kept[greedy(coverage, request.size)]
+
+
+def _positive(weights: Weights) -> Weights:
+    """Keep rows of no weight in the draw, behind the others."""
+    return weights + 1e-9 * (float(weights.max()) or 1.0)
+
+
+def _leaders(request: Request, priorities: Weights, most: int) -> RowNumbers:
+    """Up to `most` positions by falling priority, without copies of taken rows or of each other.
+
+    Copies come last, and only as far as they are needed to fill the batch.
+    """
+    order = np.argsort(-priorities, kind="stable")
+    seen = {hash(row.tobytes()) for row in request.features[request.taken_rows]}
+    fresh: list[int] = []
+    copies: dict[int, list[int]] = {}
+    for start in range(0, len(order), _ROWS_AT_ONCE):
+        block = order[start : start + _ROWS_AT_ONCE]
+        for position, row in zip(block.tolist(), request.features[request.open_rows[block]], strict=True):
+            key = hash(row.tobytes())
+            if key in seen:
+                copies.setdefault(key, []).append(position)
+                continue
+            seen.add(key)
+            fresh.append(position)
+            if len(fresh) == most:
+                return np.array(fresh)
+    # One copy of each row before a second of any.
+    ranked = sorted(
+        (turn, -priorities[p], p) for group in copies.values() for turn, p in enumerate(group[: request.size])
+    )
+    return np.array(fresh + [position for _, _, position in ranked[: max(request.size - len(fresh), 0)]])

@@ -1,0 +1,27 @@
+"""Streams a pool through a function, so that only one chunk's activations exist at a time."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from acquire.data.features import Features
+from acquire.strategies.contract import RowNumbers
+
+# On a CPU a chunk's activations should fit the cache; on a GPU they should fill the card's cores.
+_CPU_CHUNK = 256
+_GPU_CHUNK = 8192
+
+
+@torch.no_grad()
+def map_rows(
+    function: Callable[[Tensor], Tensor],
+    features: Features,
+    rows: RowNumbers,
+    device: torch.device,
+    chunk: int | None = None,
+) -> Tensor:
+    """Apply `function`, from `[points, features]` to `[points, ...]`, and gather `[rows, ...]` on the CPU."""
+    chunk = chunk or (_CPU_CHUNK if device.type == "cpu" else _GPU_CHUNK)
+    inputs = (torch.from_numpy(features[rows[start : start + chunk]]) for start in range(0, len(rows), chunk))
+    return torch.cat([function(x.to(device)) for x in inputs]).cpu()

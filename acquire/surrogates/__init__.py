@@ -1,0 +1,6 @@
+"""Models that know what they don't know. The names here are public; see docs/extending.md."""
+
+from acquire.surrogates.contract import Draws, Posterior, Surrogate
+from acquire.surrogates.likelihoods import Categorical, Gaussian, Likelihood
+
+__all__ = ["Categorical", "Draws", "Gaussian", "Likelihood", "Posterior", "Surrogate"]

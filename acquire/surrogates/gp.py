@@ -1,0 +1,80 @@
+"""Gaussian process: exact for few labels, sparse for many.
+
+Classes are regressed as one-hot targets under one kernel, so one Cholesky factor serves them all.
+A gain, chosen by leave-one-out likelihood, turns the regressed values into logits.
+"""
+
+from collections.abc import Mapping
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from acquire.settings import Settings
+from acquire.surrogates.contract import DEFAULT_DRAWS, Posterior
+from acquire.surrogates.gp_kernel import Hyperparameters, KernelName, fit_hyperparameters, leave_one_out
+from acquire.surrogates.gp_posterior import Conditioned, GPPosterior, condition_exactly, condition_sparsely
+from acquire.surrogates.likelihoods import Categorical, Likelihood
+
+_LEAST_NOISE_OF_VALUES = 1e-4
+_LEAST_NOISE_OF_CLASSES = 1e-2
+
+
+class GP(Settings):
+    """A Gaussian process: strong with few labels, on smooth targets and on embeddings."""
+
+    kernel: KernelName = "matern"
+    """matern (5/2) or rbf."""
+    exact_up_to: int = Field(2000, ge=1, le=20_000)
+    """With more labels than this, the GP is sparse."""
+    inducing: int = Field(1000, ge=1, le=20_000)
+    """Inducing points of the sparse GP."""
+    tune_on: int = Field(500, ge=2, le=20_000)
+    """The most labels that the search for hyperparameters uses."""
+    draws: int = Field(DEFAULT_DRAWS, ge=1, le=1024)
+    """Functions to score with."""
+
+    def fit(
+        self, x: Tensor, y: Tensor, likelihood: Likelihood, seed: int, init: Posterior | None = None
+    ) -> GPPosterior:
+        device = "cpu" if x.device.type == "mps" else x.device  # Apple's GPUs have no float64.
+        # In random order, any leading rows are a fair sample.
+        order = torch.randperm(len(x), generator=torch.Generator().manual_seed(seed))
+        x, y = x.to(device)[order].double(), y.to(device)[order]
+        values = (functional.one_hot(y, likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]).to(
+            x
+        )
+        centre = values.mean(0)
+        scale = (values - centre).square().mean().sqrt().clamp(min=1e-6)
+        targets = (values - centre) / scale
+
+        least_noise = _LEAST_NOISE_OF_CLASSES if isinstance(likelihood, Categorical) else _LEAST_NOISE_OF_VALUES
+        start = init.hyper if isinstance(init, GPPosterior) else None
+        hyper = fit_hyperparameters(self.kernel, x[: self.tune_on], targets[: self.tune_on], least_noise, start)
+        if len(x) <= self.exact_up_to:
+            conditioned = condition_exactly(hyper, x, targets)
+        else:
+            conditioned = condition_sparsely(hyper, x, targets, x[: self.inducing])
+
+        sharpness = 1.0
+        if isinstance(likelihood, Categorical):
+            sample = slice(self.exact_up_to)
+            mean, variance = leave_one_out(hyper, x[sample], targets[sample])
+            sharpness = _best_sharpness(centre + scale * mean, scale**2 * variance, y[sample], likelihood)
+        return GPPosterior(hyper, conditioned, sharpness * centre, sharpness * scale, likelihood)
+
+    def restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> GPPosterior:
+        hyper = Hyperparameters(self.kernel, tensors["lengths"], tensors["signal"], tensors["noise"])
+        conditioned = Conditioned(tensors["anchors"], tensors["weights"], tensors["factor"], tensors.get("inner"))
+        return GPPosterior(hyper, conditioned, tensors["offset"], tensors["gain"], likelihood)
+
+
+def _best_sharpness(mean: Tensor, variance: Tensor, y: Tensor, likelihood: Categorical) -> float:
+    """The factor from one-hot predictions, `[n, classes]` with variance `[n, 1]`, to logits for `y`, `[n]`."""
+
+    def loss(factor: float) -> float:
+        return likelihood.loss(likelihood.marginalise(factor * mean, factor**2 * variance)[None], y[None]).item()
+
+    # From 4 to 32. Rows chosen for being hard understate the model, so flatter logits are not offered.
+    return min((2 ** (power / 4) for power in range(8, 21)), key=loss)

@@ -1,0 +1,113 @@
+"""The GP's kernel, and the search for its hyperparameters. All outputs share one kernel."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from botorch.optim.core import scipy_minimize
+from botorch.sampling.pathwise.features import gen_kernel_features
+from gpytorch.kernels import Kernel, MaternKernel, RBFKernel
+from gpytorch.priors import LogNormalPrior
+from linear_operator.utils.cholesky import psd_safe_cholesky
+from torch import Tensor
+
+KernelName = Literal["matern", "rbf"]
+
+# With more features, a length scale for each costs more than a few hundred labels can tell.
+_MOST_SEPARATE_LENGTHS = 32
+_ITERATIONS = 40
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    """`lengths` is `[features]` or `[1]`; `signal` and `noise` are scalar variances."""
+
+    kernel: KernelName
+    lengths: Tensor
+    signal: Tensor
+    noise: Tensor
+
+    def covariance(self, a: Tensor, b: Tensor) -> Tensor:
+        """`[n, features]` and `[m, features]` to `[n, m]`."""
+        covariance: Tensor = _unit_kernel(self.kernel).to(a).forward(a / self.lengths, b / self.lengths)
+        return self.signal * covariance
+
+    def noisy_cholesky(self, x: Tensor) -> Tensor:
+        """`[n, features]` to the lower factor of the covariance of noisy answers, `[n, n]`."""
+        identity = torch.eye(len(x), dtype=x.dtype, device=x.device)
+        return cholesky(self.covariance(x, x) + self.noise * identity)
+
+    def frequencies(self, features: int, count: int, seed: int) -> Tensor:
+        """A sample of the kernel's spectrum, `[features, count]`, for random Fourier features."""
+        # BoTorch samples from the global generator, which is put back as it was.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            unit: Tensor = gen_kernel_features(_unit_kernel(self.kernel), features, 2 * count).weight
+        return (unit.to(self.lengths) / self.lengths).T
+
+
+def cholesky(covariance: Tensor) -> Tensor:
+    factor: Tensor = psd_safe_cholesky(covariance)
+    return factor
+
+
+def _unit_kernel(name: KernelName) -> Kernel:
+    kernel = (MaternKernel(nu=2.5) if name == "matern" else RBFKernel()).double()
+    kernel.lengthscale = torch.ones((), dtype=torch.float64)
+    return kernel.requires_grad_(False)
+
+
+def negative_log_evidence(hyper: Hyperparameters, x: Tensor, targets: Tensor) -> Tensor:
+    """Of `targets`, `[n, outputs]`, summed over outputs, from a single Cholesky factor."""
+    factor = hyper.noisy_cholesky(x)
+    misfit = torch.linalg.solve_triangular(factor, targets, upper=False).square().sum()
+    normaliser = factor.diagonal().log().sum() + len(x) * math.log(2 * math.pi) / 2
+    total: Tensor = misfit / 2 + targets.shape[1] * normaliser
+    return total
+
+
+def leave_one_out(hyper: Hyperparameters, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Each point's latent mean, `[n, outputs]`, and variance, `[n, 1]`, given all the other points."""
+    precision = torch.cholesky_inverse(hyper.noisy_cholesky(x))
+    variance = 1 / precision.diagonal()[:, None]
+    return targets - variance * (precision @ targets), (variance - hyper.noise).clamp(min=0)
+
+
+def fit_hyperparameters(
+    kernel: KernelName, x: Tensor, targets: Tensor, least_noise: float, start: Hyperparameters | None
+) -> Hyperparameters:
+    """The posterior mode, for `x`, `[n, features]`, and `targets`, `[n, outputs]`, of unit variance."""
+    distances = torch.pdist(x[:256])
+    distances = distances[distances > 0]
+    typical = distances.median().log().item() if len(distances) else 0.0
+    count = x.shape[1] if x.shape[1] <= _MOST_SEPARATE_LENGTHS else 1
+    # Each log hyperparameter's size, prior mean, prior spread and bounds.
+    priors = {
+        "lengths": (count, typical, 1.0, (typical - 5, typical + 5)),
+        "signal": (1, 0.0, 1.5, (-5.0, 6.0)),
+        "noise": (1, -3.0, 2.0, (math.log(least_noise), 1.0)),
+    }
+    warm = start is not None and len(start.lengths) == count
+    logs = {
+        name: (getattr(start, name).log().to(x) if warm else x.new_full((size,), mean)).clamp(*bounds).requires_grad_()
+        for name, (size, mean, _, bounds) in priors.items()
+    }
+
+    def objective() -> tuple[Tensor, tuple[Tensor, ...]]:
+        values = {name: log.exp() for name, log in logs.items()}
+        loss = negative_log_evidence(Hyperparameters(kernel, **values), x, targets)
+        for name, (_, mean, spread, _) in priors.items():
+            # Adding the log gives the density of the log, whose mode is the prior's mean.
+            loss = loss - (LogNormalPrior(mean, spread).to(x.device).log_prob(values[name]) + logs[name]).sum()
+        loss = loss / targets.numel()
+        return loss, torch.autograd.grad(loss, list(logs.values()))
+
+    with torch.enable_grad():
+        scipy_minimize(
+            objective,
+            logs,
+            bounds={name: prior[3] for name, prior in priors.items()},
+            options={"maxiter": _ITERATIONS, "ftol": 1e-4},
+        )
+    return Hyperparameters(kernel, **{name: log.detach().exp() for name, log in logs.items()})

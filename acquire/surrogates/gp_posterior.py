@@ -1,0 +1,139 @@
+"""A fitted GP, exact or sparse, with pathwise draws (Wilson et al. 2020).
+
+Both forms predict from kernel columns at some anchor points: the labelled rows if exact, inducing
+points if sparse. A draw is a prior function made of random Fourier features, plus the combination
+of those columns that moves it onto the posterior.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from acquire.surrogates.contract import Draws
+from acquire.surrogates.gp_kernel import Hyperparameters, cholesky
+from acquire.surrogates.likelihoods import Categorical, Likelihood
+
+_FREQUENCIES = 512
+_ROWS_AT_ONCE = 4096
+_JITTER = 1e-6
+
+
+@dataclass(frozen=True)
+class Conditioned:
+    """`anchors` is `[m, features]`, `weights` `[m, latents]`, and the two lower factors `[m, m]`.
+
+    `factor` belongs to the anchors' covariance, with the noise if exact. `inner` belongs to the
+    posterior precision of the whitened inducing values, and is None if exact.
+    """
+
+    anchors: Tensor
+    weights: Tensor
+    factor: Tensor
+    inner: Tensor | None = None
+
+
+def condition_exactly(hyper: Hyperparameters, x: Tensor, targets: Tensor) -> Conditioned:
+    """`x` is `[n, features]` and `targets` `[n, latents]`."""
+    factor = hyper.noisy_cholesky(x)
+    return Conditioned(x, torch.cholesky_solve(targets, factor), factor)
+
+
+def condition_sparsely(hyper: Hyperparameters, x: Tensor, targets: Tensor, anchors: Tensor) -> Conditioned:
+    """The optimal variational posterior (Titsias 2009), in memory that does not grow with the labels."""
+    identity = torch.eye(len(anchors), dtype=x.dtype, device=x.device)
+    factor = cholesky(hyper.covariance(anchors, anchors) + _JITTER * hyper.signal * identity)
+    precision, projected = identity, x.new_zeros(len(anchors), targets.shape[1])
+    for rows, values in zip(x.split(_ROWS_AT_ONCE), targets.split(_ROWS_AT_ONCE), strict=True):
+        whitened = _solve(factor, hyper.covariance(anchors, rows))
+        precision = precision + whitened @ whitened.T / hyper.noise
+        projected = projected + whitened @ values / hyper.noise
+    inner = cholesky(precision)
+    return Conditioned(anchors, _solve_transposed(factor, torch.cholesky_solve(projected, inner)), factor, inner)
+
+
+def _solve(lower: Tensor, right: Tensor) -> Tensor:
+    solution: Tensor = torch.linalg.solve_triangular(lower, right, upper=False)
+    return solution
+
+
+def _solve_transposed(lower: Tensor, right: Tensor) -> Tensor:
+    solution: Tensor = torch.linalg.solve_triangular(lower.T, right, upper=True)
+    return solution
+
+
+@dataclass(frozen=True)
+class GPPosterior:
+    """A logit or a mean is `offset + gain * latent`; `offset` is `[latents]` and `gain` a scalar."""
+
+    hyper: Hyperparameters
+    conditioned: Conditioned
+    offset: Tensor
+    gain: Tensor
+    likelihood: Likelihood
+
+    @property
+    def diagnostics(self) -> Mapping[str, float | str]:
+        return {
+            "form": "exact" if self.conditioned.inner is None else "sparse",
+            "median_length": self.hyper.lengths.median().item(),
+            "signal": self.hyper.signal.item(),
+            "noise": self.hyper.noise.item(),
+        }
+
+    def tensors(self) -> dict[str, Tensor]:
+        named = {**vars(self.hyper), **vars(self.conditioned), "offset": self.offset, "gain": self.gain}
+        return {name: value.cpu().contiguous() for name, value in named.items() if isinstance(value, Tensor)}
+
+    def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """`[points, features]` to the mean and the variance of the draws, `[points, outputs]` each."""
+        fit = self.conditioned
+        columns = self.hyper.covariance(fit.anchors, x.to(fit.anchors))
+        whitened = _solve(fit.factor, columns)
+        variance = self.hyper.signal - whitened.square().sum(0)
+        if fit.inner is not None:
+            variance = variance + _solve(fit.inner, whitened).square().sum(0)
+        mean = self._outputs(columns.T @ fit.weights)
+        spread = torch.zeros_like(mean)
+        spread[:, : len(self.offset)] = self.gain.square() * variance.clamp(min=0)[:, None]
+        return mean.to(x), spread.to(x)
+
+    def draw(self, n: int, seed: int) -> Draws:
+        fit, latents = self.conditioned, len(self.offset)
+        generator = torch.Generator().manual_seed(seed)
+        frequencies = self.hyper.frequencies(fit.anchors.shape[1], _FREQUENCIES, seed)
+
+        def normal(rows: int) -> Tensor:
+            return torch.randn(rows, n * latents, generator=generator).to(fit.anchors)
+
+        def waves(x: Tensor) -> Tensor:
+            phases = x @ frequencies
+            return torch.cat([phases.sin(), phases.cos()], -1)
+
+        amplitudes = normal(2 * _FREQUENCIES) * (self.hyper.signal / _FREQUENCIES).sqrt()
+        prior = waves(fit.anchors) @ amplitudes
+        if fit.inner is None:
+            correction = -torch.cholesky_solve(prior + self.hyper.noise.sqrt() * normal(len(prior)), fit.factor)
+        else:
+            inducing = _solve_transposed(fit.inner, normal(len(prior)))
+            correction = _solve_transposed(fit.factor, inducing - _solve(fit.factor, prior))
+        coefficients = torch.cat([amplitudes, fit.weights.repeat(1, n) + correction])
+        if isinstance(self.likelihood, Categorical):
+            # The last product dominates with many classes, and their noise floor keeps it well conditioned.
+            coefficients = coefficients.float()
+
+        def draws(x: Tensor) -> Tensor:
+            points = x.to(fit.anchors)
+            basis = torch.cat([waves(points), self.hyper.covariance(points, fit.anchors)], -1)
+            latent = (basis.to(coefficients) @ coefficients).view(len(x), n, latents)
+            return self._outputs(latent.transpose(0, 1)).to(x)
+
+        return draws
+
+    def _outputs(self, latent: Tensor) -> Tensor:
+        """`[..., latents]` to `[..., outputs]`."""
+        values = self.offset.to(latent) + self.gain.to(latent) * latent
+        if isinstance(self.likelihood, Categorical):
+            return values
+        return torch.cat([values, (self.gain.square() * self.hyper.noise).expand_as(values)], -1)

@@ -1,0 +1,104 @@
+"""How answers arise from a model's outputs: the loss, the noise and the entropies, in nats."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_SMALLEST_VARIANCE = 1e-6
+# Small, so that the hidden layers, which the mean and the variance share, serve the mean.
+_VARIANCE_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """Outputs are one logit per class."""
+
+    classes: int
+
+    @property
+    def outputs(self) -> int:
+        return self.classes
+
+    def link(self, raw: Tensor) -> Tensor:
+        """A network's last layer as logits; both `[..., classes]`."""
+        return raw
+
+    def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """Mean loss of `[members, points, classes]` against `[members, points]`."""
+        return functional.cross_entropy(outputs.flatten(0, 1), y.flatten())
+
+    def probabilities(self, outputs: Tensor) -> Tensor:
+        """`[draws, points, classes]` to the mixture's `[points, classes]`."""
+        return outputs.mT.softmax(1).mean(0).T
+
+    def entropy(self, outputs: Tensor) -> Tensor:
+        """`[draws, points, classes]` to the entropy of the mixture, `[points]`."""
+        mixture = self.probabilities(outputs)
+        return -torch.xlogy(mixture, mixture).sum(-1)
+
+    def information(self, outputs: Tensor) -> Tensor:
+        """`[draws, points, classes]` to what an answer would tell about the draw (BALD), `[points]`."""
+        # Points go last, as reductions over a few classes vectorise poorly. The clamp keeps 0 * -inf
+        # out, and exp clear of denormal numbers, which are slow.
+        log_each = outputs.mT.log_softmax(1).clamp(min=-60)
+        each = log_each.exp()
+        mixture = each.mean(0)
+        return ((each * log_each).mean(0) - mixture * mixture.log()).sum(0).clamp(min=0)
+
+    def marginalise(self, mean: Tensor, variance: Tensor) -> Tensor:
+        """Logits that stand in for Gaussian ones, by the probit approximation; all `[..., classes]`."""
+        return mean * torch.rsqrt(1 + math.pi / 8 * variance)
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """Outputs are a mean and a noise variance."""
+
+    @property
+    def outputs(self) -> int:
+        return 2
+
+    def link(self, raw: Tensor) -> Tensor:
+        """A network's last layer as a mean and a positive variance; both `[..., 2]`."""
+        return torch.stack([raw[..., 0], functional.softplus(raw[..., 1]) + _SMALLEST_VARIANCE], -1)
+
+    def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """Mean loss of `[members, points, 2]` against `[members, points]`.
+
+        The mean learns by squared error, and only the variance by likelihood. Under plain NLL, the
+        mean stops fitting the hard rows that the variance explains away.
+        """
+        mean, variance = outputs.unbind(-1)
+        misfit = (y - mean).square()
+        return (misfit + _VARIANCE_WEIGHT * (variance.log() + misfit.detach() / variance)).mean() / 2
+
+    def missing_variance(self, outputs: Tensor, y: Tensor) -> float:
+        """The noise to add that best explains unseen answers, `[points]`, given `[draws, points, 2]`."""
+        mean, variance = self.moments(outputs)
+        candidates = torch.logspace(-6, 1, 71).to(variance)[:, None]
+        total = variance + candidates
+        return candidates[(total.log() + (y - mean).square() / total).sum(1).argmin()].item()
+
+    def moments(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """`[draws, points, 2]` to the mixture's mean and variance, `[points]` each."""
+        means, noise = outputs.unbind(-1)
+        return means.mean(0), noise.mean(0) + means.var(0, correction=0)
+
+    def entropy(self, outputs: Tensor) -> Tensor:
+        """`[draws, points, 2]` to the entropy of a Gaussian with the mixture's variance, `[points]`."""
+        return torch.log(2 * math.pi * math.e * self.moments(outputs)[1]) / 2
+
+    def information(self, outputs: Tensor) -> Tensor:
+        """`[draws, points, 2]` to BALD, `[points]`: log(1 + variance of the means / mean noise) / 2."""
+        means, noise = outputs.unbind(-1)
+        return torch.log1p(means.var(0, correction=0) / noise.mean(0)) / 2
+
+    def marginalise(self, mean: Tensor, variance: Tensor) -> Tensor:
+        """Add the uncertainty about the mean to the noise; all `[..., 2]`."""
+        return torch.stack([mean[..., 0], mean[..., 1] + variance[..., 0]], -1)
+
+
+Likelihood = Categorical | Gaussian

@@ -1,0 +1,88 @@
+"""The one optimiser loop: fused AdamW, replayed as a CUDA graph on a GPU."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+# The function that torch.optim.AdamW calls. The class would import the compiler: 1.5 s in each process.
+from torch.optim.adamw import adamw
+
+_STEPS_BEFORE_CAPTURE = 3
+
+
+def shuffled_batches(rows: int, steps: int, members: int, size: int, generator: torch.Generator) -> Tensor:
+    """Row numbers, `[steps, members, size]`. Each member goes through the rows in orders of its own."""
+    epochs = math.ceil(steps * size / rows)
+    orders = torch.empty(members * epochs, rows, dtype=torch.long)
+    for order in orders:
+        torch.randperm(rows, generator=generator, out=order)
+    return orders.view(members, -1)[:, : steps * size].view(members, steps, size).transpose(0, 1).contiguous()
+
+
+def one_cycle(peak: float, steps: int) -> Tensor:
+    """Learning rates, `[steps]`: a linear rise over the first fifth, then a cosine fall."""
+    progress = (torch.arange(steps) + 0.5) / steps
+    return peak * torch.where(progress < 0.2, progress / 0.2, (1 + torch.cos((progress - 0.2) / 0.8 * math.pi)) / 2)
+
+
+def train(
+    parameters: Sequence[Tensor],
+    loss: Callable[..., Tensor],
+    plan: Sequence[Tensor],
+    rates: Tensor,
+    weight_decay: float,
+) -> float:
+    """Update `parameters` in place, and return the last loss.
+
+    Step `s` minimises `loss(*(part[s] for part in plan))` at `rates[s]`. All randomness is in the
+    plan, so a step has no input from the host, and every device sees the same batches.
+    """
+    device = parameters[0].device
+    schedule = [part.to(device) for part in (rates, *plan)]
+    position = torch.zeros(1, dtype=torch.long, device=device)
+    last_loss = torch.zeros((), device=device)
+    means = [torch.zeros_like(parameter) for parameter in parameters]
+    squares = [torch.zeros_like(parameter) for parameter in parameters]
+    counts = [torch.zeros((), device=device) for _ in parameters]
+
+    def step() -> None:
+        rate, *inputs = (part.index_select(0, position)[0] for part in schedule)
+        value = loss(*inputs)
+        # The fused kernel walks raw memory, so gradients must be laid out like their parameters.
+        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(value, parameters)]
+        with torch.no_grad():
+            adamw(
+                list(parameters), gradients, means, squares, [], counts,
+                fused=True, capturable=device.type == "cuda", amsgrad=False, maximize=False,
+                lr=rate, beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=weight_decay,
+            )  # fmt: skip
+            last_loss.copy_(value)
+            position.add_(1)
+
+    with torch.enable_grad():
+        if device.type == "cuda" and len(rates) > _STEPS_BEFORE_CAPTURE:
+            _repeat_as_graph(step, len(rates), device)
+        else:
+            for _ in range(len(rates)):
+                step()
+    return last_loss.item()
+
+
+def _repeat_as_graph(step: Callable[[], None], steps: int, device: torch.device) -> None:
+    with torch.cuda.device(device):
+        # Capture needs warmed-up libraries and a side stream. The warm-up steps are real ones;
+        # the captured step is only recorded.
+        side = torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            for _ in range(_STEPS_BEFORE_CAPTURE):
+                step()
+        torch.cuda.current_stream().wait_stream(side)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=side):
+            step()
+        for _ in range(steps - _STEPS_BEFORE_CAPTURE):
+            graph.replay()
+        torch.cuda.synchronize()
