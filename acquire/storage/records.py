@@ -1,0 +1,60 @@
+"""Stored rows as plain values."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Json = dict[str, Any]
+State = Literal["pending", "done", "failed", "skipped", "stopped"]
+
+
+@dataclass(frozen=True)
+class CampaignRecord:
+    id: int
+    name: str
+    kind: str
+    seed: int
+    budget: int | None
+    settings: Json
+    grade: Json | None
+
+
+@dataclass(frozen=True)
+class PartRecord:
+    id: int
+    role: str
+    size: int
+    details: Json
+
+
+@dataclass(frozen=True)
+class RoundRecord:
+    number: int
+    strategy: str
+    surrogate: str
+    device: str
+    fit_seconds: float
+    select_seconds: float
+    details: Json
+    grade: Json | None = None
+
+
+@dataclass(frozen=True)
+class ProposalRecord:
+    """`key` is the id that users see."""
+
+    key: str
+    round: int | None
+    position: int | None = None
+    parameters: Json | None = None
+    state: State = "pending"
+    answer: Json | None = None
+    reason: Json = field(default_factory=dict)
+    holder: str | None = None
+
+
+@dataclass(frozen=True)
+class AnswerRecord:
+    key: str
+    state: State
+    answer: Json | None
+    source: str

@@ -1,0 +1,112 @@
+"""The tables, for labelling and tuning alike. A change here needs a revision in `migrations`."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    func,
+)
+
+# SQLite can only alter constraints that have names.
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+_JSON = JSON(none_as_null=True)
+
+campaigns = Table(
+    "campaigns",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("seed", BigInteger, nullable=False),
+    Column("budget", BigInteger),
+    Column("settings", _JSON, nullable=False),
+    Column("grade", _JSON),
+    Column("created_at", DateTime, nullable=False, server_default=func.current_timestamp()),
+)
+
+# One for each file that joined the pool or the test set.
+parts = Table(
+    "parts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("campaign_id", ForeignKey("campaigns.id"), nullable=False, index=True),
+    Column("role", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("details", _JSON, nullable=False),
+)
+
+# A part's Parquet or .npy bytes, in slices that any database takes.
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("part_id", ForeignKey("parts.id"), primary_key=True),
+    Column("format", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+rounds = Table(
+    "rounds",
+    metadata,
+    Column("campaign_id", ForeignKey("campaigns.id"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("strategy", Text, nullable=False),
+    Column("surrogate", Text, nullable=False),
+    Column("device", Text, nullable=False),
+    Column("fit_seconds", Double, nullable=False),
+    Column("select_seconds", Double, nullable=False),
+    Column("details", _JSON, nullable=False),
+    Column("grade", _JSON),
+    Column("created_at", DateTime, nullable=False, server_default=func.current_timestamp()),
+)
+
+# A pool's row (`position`) or a trial (`parameters`). With no round, nobody asked for its answer.
+# `state` and `answer` repeat its latest entry in `answers`.
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("campaign_id", ForeignKey("campaigns.id"), nullable=False),
+    Column("key", Text, nullable=False),
+    Column("round", Integer),
+    Column("position", BigInteger),
+    Column("parameters", _JSON),
+    Column("state", Text, nullable=False),
+    Column("answer", _JSON),
+    Column("reason", _JSON, nullable=False),
+    Column("holder", Text),
+    Column("lease_until", DateTime),
+    UniqueConstraint("campaign_id", "key"),
+)
+
+# Append-only: each answer, correction, skip, undo and failure. A trial's progress report has a
+# `step`; `parameters` are those really used, where they differ from those proposed.
+answers = Table(
+    "answers",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("proposal_id", ForeignKey("proposals.id"), nullable=False, index=True),
+    Column("state", Text, nullable=False),
+    Column("answer", _JSON),
+    Column("source", Text, nullable=False),
+    Column("step", Double),
+    Column("parameters", _JSON),
+    Column("remark", Text),
+    Column("created_at", DateTime, nullable=False, server_default=func.current_timestamp()),
+)
