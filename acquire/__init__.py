@@ -1,0 +1,23 @@
+"""acquire decides what to label or try next.
+
+The names here, and those exported by `acquire.surrogates` and `acquire.strategies`, are public.
+Everything else is private. Importing this module loads nothing heavy.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+from acquire.errors import AcquireError, InputError
+from acquire.loops.api import campaigns, label, methods, resume
+
+if TYPE_CHECKING:
+    from acquire.loops.labelling import LabellingCampaign, Proposal
+
+__version__ = "0.1.0"
+__all__ = ["AcquireError", "InputError", "LabellingCampaign", "Proposal", "campaigns", "label", "methods", "resume"]
+
+
+def __getattr__(name: str) -> object:
+    if name in ("LabellingCampaign", "Proposal"):
+        return getattr(_import_module("acquire.loops.labelling"), name)
+    raise AttributeError(f"module 'acquire' has no attribute {name!r}")

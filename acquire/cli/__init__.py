@@ -1,0 +1,29 @@
+"""The `acquire` command: parse, call the library, print."""
+
+import io
+import sys
+from typing import NoReturn
+
+import typer
+
+from acquire.cli import output
+from acquire.cli.commands import app
+from acquire.errors import AcquireError, InputError
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Labels may be in any script, whatever the locale.
+    with output.showing_notes():
+        try:
+            status = app(arguments or ["--help"], prog_name="acquire", standalone_mode=False) or 0
+        except AcquireError as error:
+            status = 2 if isinstance(error, InputError) else 1
+            output.error(str(error), as_json="--json" in arguments)
+        except typer.TyperException as error:
+            status = error.exit_code
+            output.error(f"{error.format_message()} See --help.", as_json="--json" in arguments)
+    if status == 130:
+        output.error("Interrupted. Every answer so far is stored; `acquire resume` carries on.", "--json" in arguments)
+    sys.exit(status)

@@ -1,0 +1,69 @@
+"""Results go to standard output; notes, progress and errors to standard error. Users' text stays text."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from acquire.notes import logger
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: object) -> str:
+    """With control characters spelt out, so that a cell cannot command the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", str(text))
+
+
+def console(*, stderr: bool = False) -> Console:
+    # Piped output is never wrapped or cut.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str, *, stderr: bool = False, style: str = "", end: str = "\n") -> None:
+    console(stderr=stderr).print(Text(plain(text), style), soft_wrap=True, end=end)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        grid.add_column(Text(plain(name)), overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(plain(cell)) for cell in row))
+    console().print(grid)
+
+
+def document(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def error(message: str, as_json: bool) -> None:
+    say(f"Error: {message}", stderr=True, style="red")
+    if as_json:
+        document({"error": message})
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("Note: " if record.levelno >= logging.WARNING else "") + record.getMessage(), stderr=True)
+
+
+@contextmanager
+def showing_notes() -> Iterator[None]:
+    handler, level = _Notes(), logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -1,0 +1,131 @@
+"""Status, history and the rest, worded for a person."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import acquire
+from acquire.cli.output import say, table
+from acquire.errors import counted, listed
+
+Json = Mapping[str, Any]
+
+_SHARES = ("accuracy", "balanced_accuracy", "coverage_90")
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Spells commands with the flags that lead back to this campaign."""
+
+    db: str | None
+    name: str
+
+    def command(self, *words: str) -> str:
+        flags = [f"--db={self.db}"] if self.db else []
+        if len(acquire.campaigns(self.db)) > 1:
+            flags.append(f"--name={self.name}")
+        return shlex.join(["acquire", *words, *flags])
+
+    def next_step(self, status: Json) -> str:
+        if status["state"] == "running":
+            return f"Unless it is running now, carry on with: {self.command('resume')}"
+        if status["pending"]:
+            again = self.command("ask", "--pending")
+            return f"Next: {self.command('tell', 'FILE')}\nTo get the pending rows again: {again}"
+        if status["state"] == "waiting":
+            return f"Next: {self.command('ask')}"
+        if status["needs_grading"]:
+            return f"Grade the last answers with: {self.command('resume')}"
+        save = f"Save the labels with: {self.command('export', '--out', 'labels.csv')}"
+        if not status["open"]:
+            return f"No rows are left to ask for. {save}"
+        more = self.command("resume", "--budget", str(2 * max(status["budget"], status["done"])))
+        return f"The budget is spent. {save}\nOr go on with: {more}"
+
+
+def metric(name: str, value: float) -> str:
+    return f"{value:.1%}" if name in _SHARES else f"{value:.4g}"
+
+
+def headline(metrics: Json) -> str:
+    return next((f"{name} {metric(name, metrics[name])}" for name in ("accuracy", "rmse") if name in metrics), "")
+
+
+def show_status(status: Json, hints: Hints) -> None:
+    task = "classification" if status["task"] == "classify" else "regression"
+    say(f"{status['name']}: {status['state']}", style="bold")
+    counts = [f"{status['done']:,} done", f"{status['pending']:,} pending"]
+    counts += [
+        f"{status[key]:,} {word}" for key, word in (("skipped", "skipped"), ("known", "from the pool")) if status[key]
+    ]
+    budget = "no budget" if status["budget"] is None else f"budget {status['budget']:,}"
+    lines = {
+        "task": f"{task} of {status['target']!r}",
+        "answers": f"{', '.join(counts)}; {budget}",
+        "pool": f"{counted(status['rows'], 'row')}, {status['open']:,} not yet asked for",
+        "rounds": f"{status['rounds']:,}, in batches of {status['batch']:,}; "
+        f"strategy {status['strategy']}, surrogate {status['surrogate']}",
+    }
+    if status["classes"]:
+        commonest = sorted(status["classes"].items(), key=lambda item: -item[1])
+        lines["classes"] = listed((f"{name} ({count:,})" for name, count in commonest), 10)
+    if not status["model_ready"]:
+        lines["model"] = "not ready: it needs two different answers"
+    if status["metrics"]:
+        grades = ", ".join(f"{name} {metric(name, value)}" for name, value in status["metrics"].items())
+        lines["on test"] = f"{grades} (from {counted(status['graded_on'], 'label')})"
+    for key, line in lines.items():
+        say(f"  {key:<9}{line}")
+    say(hints.next_step(status))
+
+
+def show_history(history: Json) -> None:
+    rounds = history["rounds"]
+    if not rounds:
+        say(f"{history['name']} has had no round yet.")
+        return
+    metrics = list(dict.fromkeys(name for round in rounds for name in round["metrics"]))
+    table(
+        ["round", "strategy", "surrogate", "asked", "done", "seconds", *metrics],
+        (
+            [
+                *(round[key] for key in ("round", "strategy", "surrogate")),
+                len(round["proposals"]),
+                round["done"],
+                f"{sum(round['seconds'].values()):.2f}",
+                *(metric(name, round["metrics"][name]) if name in round["metrics"] else "" for name in metrics),
+            ]
+            for round in rounds
+        ),
+    )
+    if history["unasked"]:
+        say(f"Besides, {counted(len(history['unasked']), 'row')} got an answer without being asked for.")
+
+
+def show_campaigns(statuses: Sequence[Json]) -> None:
+    if not statuses:
+        say("No campaigns yet. Start one with `acquire run`.")
+        return
+    keys = ["name", "kind", "state", "done", "pending"]
+    table(
+        [*keys, "budget", "on test"],
+        ([*(s[k] for k in keys), s["budget"] or "", headline(s["metrics"])] for s in statuses),
+    )
+
+
+def show_methods(catalogue: Json) -> None:
+    for role, methods in catalogue.items():
+        say(role.capitalize(), style="bold")
+        for method in methods:
+            say(f"  {method['name']:<10}{method['summary']}")
+        say("")
+    owners: dict[tuple[str, str, str], list[str]] = {}
+    for method in (method for methods in catalogue.values() for method in methods):
+        for key, setting in method["settings"].items():
+            default = "unset" if setting["default"] is None else str(setting["default"])
+            owners.setdefault((key, default, setting["summary"]), []).append(method["name"])
+    table(
+        ["--set", "default", "of", "meaning"],
+        ([key, default, ", ".join(names), summary] for (key, default, summary), names in owners.items()),
+    )

@@ -1,0 +1,1 @@
+"""Campaigns: the rounds of fitting, choosing and answering."""

@@ -1,0 +1,61 @@
+"""Adds rows to a pool. Those that it has already stay as they are."""
+
+import numpy as np
+
+from acquire.data.encoding import TableEncoder
+from acquire.data.intake import Rows, make_part, read_source
+from acquire.data.matching import NEW, match_rows
+from acquire.data.pool import Pool
+from acquire.errors import AcquireError, InputError, counted, listed
+from acquire.loops.answers import current_answer, read_answers, record_answers
+from acquire.loops.stored import PackedPart, StoredCampaign
+from acquire.notes import note
+
+
+def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
+    with stored.database.read() as store:
+        settings, pool = stored.settings(store), stored.pool(store)
+        in_use = stored.classes_in_use(store) if settings.task == "classify" else []
+    schema = pool.schema
+    source = read_source(rows, [schema.target, *schema.kinds])
+    table = source.table
+    cells = source.target_cells(schema.target)
+    answers = read_answers(cells, table.place, settings.task, settings.classes, in_use, distinct=True)
+    part = make_part(source, schema, answers, pool.parts[0])
+    positions, changed = match_rows(pool, part)
+    if changed.any():
+        row = int(changed.argmax())
+        raise InputError(
+            f"{table.place(row)}: id {pool.ids([positions[row]])[0]!r} is in the pool already, with other values. "
+            "Give the row a new id, or leave it out."
+        )
+    new = np.flatnonzero(positions == NEW)
+    joining = part.take(new)
+    packed = PackedPart.of(joining, schema)
+    if len(new) and schema.shape is None:
+        TableEncoder(pool).note_unseen(Pool(schema, [joining]), table.source, "the model learns it from now on")
+
+    # A row that the pool has may have been labelled in the file since.
+    pairs = zip(positions.tolist(), answers, strict=True)
+    offered = {} if settings.simulate else {row: answer for row, answer in pairs if row != NEW and answer is not None}
+    ids = pool.ids(list(offered))
+    with stored.database.write() as store:
+        if stored.pool(store) is not pool:
+            raise AcquireError("Another process added rows at the same time, so these were not added. Try again.")
+        proposals = store.proposals_by_key(stored.id, ids)
+        fresh, disputed = {}, []
+        for id, (row, answer), given in zip(ids, offered.items(), pool.labels_at(list(offered)), strict=True):
+            held = current_answer(settings, proposals.get(id), given)
+            if held is None:
+                fresh[row] = answer
+            elif held != answer:
+                disputed.append(id)
+        record_answers(store, stored, fresh, "add")
+        if len(new):
+            packed.save(store, stored.id, "pool")
+    if disputed:
+        note(
+            f"{table.source} gives another answer for {counted(len(disputed), 'row')} (id {listed(disputed, 5)}). "
+            "The stored ones stand; `acquire tell` corrects them."
+        )
+    return {"added": len(new), "already_there": len(part) - len(new), "answers": len(fresh)}

@@ -1,0 +1,175 @@
+"""Takes answers in: whole or not at all, each on its id, and never over an earlier one without a trace."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from acquire.data.cells import cell_text, fold
+from acquire.data.labels import Answer, Place, Task, read_classes, read_numbers
+from acquire.data.pool import Pool, Schema
+from acquire.data.reading import read_table
+from acquire.errors import InputError, listed
+from acquire.loops.labelling_settings import LabellingSettings
+from acquire.loops.reports import GIVEN, budget_left
+from acquire.loops.stored import StoredCampaign
+from acquire.notes import inform, note
+from acquire.storage.records import AnswerRecord, ProposalRecord, State
+from acquire.storage.store import Store
+
+Answers = Mapping[Any, Any] | pd.DataFrame | pd.Series | str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Told:
+    """Ids and target cells as typed; an empty cell is no answer."""
+
+    ids: Sequence[str]
+    cells: Sequence[str]
+    place: Place
+
+
+def read_told(answers: Answers, schema: Schema) -> Told:
+    if isinstance(answers, Mapping | pd.Series):
+        ids = [cell_text(id) for id, _ in answers.items()]
+        cells = [_target_cell(id, value, schema.target) for id, value in answers.items()]
+        return Told(ids, cells, lambda row: f"The answer for id {ids[row]!r}")
+    if not isinstance(answers, pd.DataFrame | str | PathLike):
+        raise InputError(f"tell takes {{id: answer}}, a DataFrame or a file, not a {type(answers).__name__}.")
+    table = read_table(answers, ["id", schema.target])
+    # The pool's own id column comes first, as a pool with --id may have an unrelated one named id.
+    id_column = (schema.id_column and table.find(schema.id_column)) or table.require("id", "the rows' ids")
+    return Told(table.text(id_column), table.text(table.require(schema.target, "the answers")), table.place)
+
+
+def read_answers(
+    cells: Sequence[str],
+    place: Place,
+    task: Task,
+    declared: Sequence[str] | None,
+    in_use: Iterable[str],
+    *,
+    distinct: bool,
+) -> Sequence[Answer | None]:
+    if task == "regress":
+        return read_numbers(cells, place)
+    return read_classes(cells, place, declared or in_use, closed=bool(declared), distinct=distinct)
+
+
+def record_told(store: Store, stored: StoredCampaign, told: Told, source: str) -> dict[str, int]:
+    """Count the answers that were `new`, `corrected` or `unchanged`, and the cells that were `empty`."""
+    settings, pool = stored.settings(store), stored.pool(store)
+    in_use = stored.classes_in_use(store) if settings.task == "classify" else []
+    rows = [_position(pool, id, told.place(row)) for row, id in enumerate(told.ids)]
+    answers = read_answers(told.cells, told.place, settings.task, settings.classes, in_use, distinct=False)
+    by_row: dict[int, Answer] = {}
+    for line, (row, answer) in enumerate(zip(rows, answers, strict=True)):
+        if answer is not None and by_row.setdefault(row, answer) != answer:
+            raise InputError(
+                f"{told.place(line)}: id {told.ids[line]!r} is answered twice, "
+                f"as {by_row[row]!r} and {answer!r}. Keep one."
+            )
+    if settings.task == "classify" and not settings.classes and (new := set(by_row.values()) - set(in_use)):
+        inform(f"New {'class' if len(new) == 1 else 'classes'}: {listed(sorted(map(repr, new)))}.")
+    return record_answers(store, stored, by_row, source) | {"empty": sum(answer is None for answer in answers)}
+
+
+def record_answers(store: Store, stored: StoredCampaign, by_row: Mapping[int, Answer], source: str) -> dict[str, int]:
+    settings, pool = stored.settings(store), stored.pool(store)
+    rows = list(by_row)
+    ids = pool.ids(rows)
+    proposals = store.proposals_by_key(stored.id, ids)
+    unasked, entries, corrections = [], [], []
+    counts = {"new": 0, "corrected": 0, "unchanged": 0}
+    for id, row, given in zip(ids, rows, pool.labels_at(rows), strict=True):
+        earlier = current_answer(settings, proposals.get(id), given)
+        if earlier == by_row[row]:
+            counts["unchanged"] += 1
+            continue
+        counts["new" if earlier is None else "corrected"] += 1
+        if earlier is not None:
+            corrections.append(f"id {id!r} from {earlier!r} to {by_row[row]!r}")
+        if id not in proposals:
+            was_open = bool(given) == settings.simulate
+            unasked.append(ProposalRecord(id, None, row, reason={} if was_open else {GIVEN: given}))
+            if earlier is not None:
+                entries.append(AnswerRecord(id, "done", {settings.target: earlier}, "pool"))
+        entries.append(AnswerRecord(id, "done", {settings.target: by_row[row]}, source))
+    store.add_proposals(stored.id, unasked)
+    store.add_answers(stored.id, entries)
+    if corrections:
+        note(f"Corrected {listed(corrections, 5)}. The history keeps what was there before.")
+    if volunteered := [proposal.key for proposal in unasked if not proposal.reason]:
+        note(f"Kept answers that nobody asked for, outside the budget: id {listed(volunteered, 5)}.")
+    return counts
+
+
+def current_answer(settings: LabellingSettings, proposal: ProposalRecord | None, given: str) -> Answer | None:
+    """`given` is the target cell that the row came with."""
+    if proposal is not None:
+        return proposal.answer[settings.target] if proposal.answer else None
+    return settings.read_label(given) if given and not settings.simulate else None
+
+
+def answers_by_row(settings: LabellingSettings, pool: Pool, proposals: Iterable[ProposalRecord]) -> dict[int, Answer]:
+    """Every answer that stands, in the pool's order, whatever order they arrived in."""
+    known = [] if settings.simulate else np.flatnonzero(pool.is_labelled).tolist()
+    answers = dict(zip(known, map(settings.read_label, pool.labels_at(known)), strict=True))
+    answers |= {p.position: p.answer[settings.target] for p in proposals if p.answer and p.position is not None}
+    return dict(sorted(answers.items()))
+
+
+def skip(store: Store, campaign: int, ids: Sequence[str], source: str) -> None:
+    proposals = _asked_for(store, campaign, ids, "skipped")
+    if answered := [proposal.key for proposal in proposals if proposal.state == "done"]:
+        raise InputError(f"Id {answered[0]!r} has an answer, so it cannot be skipped. To change it, tell a new one.")
+    _move(store, campaign, proposals, "skipped", source)
+
+
+def undo(store: Store, campaign: int, ids: Sequence[str]) -> None:
+    proposals = _asked_for(store, campaign, ids, "undone")
+    left = budget_left(store.campaign(campaign).budget, store.proposals(campaign))
+    if left is not None and left < sum(proposal.state == "skipped" for proposal in proposals):
+        raise InputError("The skip cannot be undone, as its place in the budget went to another row. Raise --budget.")
+    _move(store, campaign, proposals, "pending", "undo")
+
+
+def _asked_for(store: Store, campaign: int, ids: Sequence[str], action: str) -> list[ProposalRecord]:
+    proposals = store.proposals_by_key(campaign, ids)
+    for id in ids:
+        if id not in proposals or proposals[id].round is None:
+            raise InputError(f"Id {id!r} was never asked for, so it cannot be {action}. Check the id.")
+    return list(proposals.values())
+
+
+def _move(store: Store, campaign: int, proposals: Sequence[ProposalRecord], state: State, source: str) -> None:
+    store.add_answers(campaign, [AnswerRecord(p.key, state, None, source) for p in proposals if p.state != state])
+
+
+def _target_cell(id: object, value: object, target: str) -> str:
+    if isinstance(value, Mapping):
+        matches = [key for key in value if key == target] or [key for key in value if fold(str(key)) == fold(target)]
+        if not matches:
+            raise InputError(
+                f"The answer for id {id!r} has no {target!r}. Give {{{target!r}: ...}}, or the bare value."
+            )
+        value = value[matches[0]]
+    if getattr(value, "shape", None) in ((), (1,)) and not isinstance(value, np.generic):
+        value = cast(Any, value).item()  # An array or a tensor of one value.
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        raise InputError(f"The answer for id {id!r} is a {type(value).__name__}. Give one class or one number.")
+    return cell_text(value)
+
+
+def _position(pool: Pool, id: str, place: str) -> int:
+    position = pool.position(id)
+    if position is None:
+        fault = f"unknown id {id!r}" if id else "the id is empty"
+        raise InputError(
+            f"{place}: {fault}. Use the ids as `acquire ask` wrote them "
+            "(a spreadsheet may have dropped leading zeros), and check --name."
+        )
+    return position

@@ -1,0 +1,145 @@
+"""Creates a labelling campaign. Everything is checked before anything is stored."""
+
+import os
+from dataclasses import asdict
+from typing import cast
+
+import numpy as np
+
+from acquire.data.columns import describe
+from acquire.data.encoding import TableEncoder
+from acquire.data.intake import Source, default_target, infer_schema, make_part
+from acquire.data.labels import Task, infer_task
+from acquire.data.pool import Part, Pool
+from acquire.errors import InputError, counted, listed, nearest
+from acquire.loops.answers import read_answers
+from acquire.loops.labelling_settings import KIND, LabellingSettings
+from acquire.loops.options import Changes, Fixed, whole_number
+from acquire.loops.stored import PackedPart, test_schema
+from acquire.notes import inform, note
+from acquire.storage.database import Database
+
+_BUDGET_WITHOUT_PEOPLE = 200
+
+
+def create_campaign(
+    database: Database, name: str, source: Source, test: Source | None, fixed: Fixed, changes: Changes
+) -> int | None:
+    """The new campaign's id, or None if another process took the name meanwhile."""
+    seed, budget = whole_number("--seed", fixed.seed or 0, least=0), changes.checked_budget()
+    target = fixed.target or default_target(source)
+    _require_target(source, target, fixed, changes)
+    schema = infer_schema(source, target, fixed.id, fixed.ignore or [])
+    settings = LabellingSettings(
+        schema=asdict(schema),
+        task=_task(source, test, schema.target, fixed, changes),
+        folder=os.getcwd(),
+        source=str(source.path.resolve()) if source.path else None,
+        ignore=sorted(source.table.require(column, "--ignore") for column in fixed.ignore or []),
+        simulate=bool(fixed.simulate),
+    )
+    settings = changes.applied_to(settings)
+    cells = source.target_cells(schema.target)
+    answers = read_answers(cells, source.table.place, settings.task, settings.classes, [], distinct=True)
+    pool = Pool(schema, [make_part(source, schema, answers)])
+    _check_labels(pool, settings, source.table.source)
+    _check_features(pool, source.table.source)
+    packed = {"pool": PackedPart.of(pool.parts[0], schema)}
+    if test is not None:
+        packed["test"] = PackedPart.of(test_part(test, pool, settings, pool.distinct_labels), schema)
+    if budget is None and settings.answers_from != "people":
+        budget = _BUDGET_WITHOUT_PEOPLE
+
+    with database.write() as store:
+        if any(record.name == name for record in store.campaigns()):
+            return None
+        campaign = store.add_campaign(name, KIND, seed, budget, settings.to_json())
+        for role, part in packed.items():
+            part.save(store, campaign, role)
+    inform(f"Created campaign {name!r} in {database.name}: {_summary(pool, settings, budget)}")
+    return campaign
+
+
+def test_part(source: Source, pool: Pool, settings: LabellingSettings, classes: list[str]) -> Part:
+    schema, table = test_schema(pool.schema), source.table
+    if source.array is None and pool.schema.shape is None:
+        table.require(schema.target, "the test rows' answers")
+    cells = source.target_cells(schema.target)
+    answers = read_answers(cells, table.place, settings.task, settings.classes, classes, distinct=True)
+    part = make_part(source, schema, answers, pool.parts[0])
+    answered = np.flatnonzero([answer is not None for answer in answers])
+    if not len(answered):
+        raise InputError(f"{table.source} has no answers to grade by. Fill in its {schema.target!r} (in an .npz, y).")
+    if len(answered) < len(part):
+        note(f"{table.source}: left out {counted(len(part) - len(answered), 'test row')} with no answer.")
+    part = part.take(answered)
+    if schema.shape is None:
+        TableEncoder(pool).note_unseen(Pool(schema, [part]), table.source, "those rows count as none of the others")
+    return part
+
+
+def _require_target(source: Source, target: str, fixed: Fixed, changes: Changes) -> None:
+    """A pool may lack the target's column only if the caller has said what the answers will be."""
+    table = source.table
+    if source.array is not None or source.target_column(target):
+        return
+    typo = nearest(target, table.columns, cutoff=0.8)
+    if (fixed.task or changes.classes) and not fixed.simulate and not typo:
+        note(f"{table.source} has no column {target!r}, so no row has an answer yet.")
+        return
+    close = nearest(target, table.columns) if fixed.target else None
+    raise InputError(
+        f"{table.source} has no column {target!r}. {f'Did you mean {close!r}? ' if close else ''}"
+        f"Its columns are {listed(table.columns, 20)}. Name the one for answers with --target. "
+        "To start with no such column, add an empty one, or give --classes or --task."
+    )
+
+
+def _task(source: Source, test: Source | None, target: str, fixed: Fixed, changes: Changes) -> Task:
+    if fixed.task is not None:
+        if fixed.task not in ("classify", "regress"):
+            raise InputError(f"--task {fixed.task} is unknown. Use classify or regress.")
+        return cast(Task, fixed.task)
+    if changes.classes is not None:
+        return "classify"
+    cells = source.target_cells(target)
+    if test is not None and not any(cells):
+        return infer_task(test.target_cells(target), test.table.place)
+    return infer_task(cells, source.table.place)
+
+
+def _check_labels(pool: Pool, settings: LabellingSettings, source: str) -> None:
+    empty = int((~pool.is_labelled).sum())
+    if settings.simulate and empty == len(pool):
+        raise InputError(f"{source} has no answers in {settings.target!r} for --simulate to reveal. Leave it out.")
+    if settings.simulate and empty:
+        note(f"{source}: {counted(empty, 'row')} with no answer to reveal will never be asked for.")
+    if not settings.simulate and not empty:
+        raise InputError(
+            f"{source} is fully labelled: every row has an answer in {settings.target!r}, so there is nothing to ask. "
+            "Add --simulate to replay those answers, or empty the cells that you want labelled."
+        )
+
+
+def _check_features(pool: Pool, source: str) -> None:
+    if pool.schema.shape is not None:
+        return
+    encoder = TableEncoder(pool)
+    if not encoder.varying:
+        raise InputError(f"{source} has no column to learn from, as its rows are all alike. Add one that varies.")
+    encoder.note_findings(pool)
+
+
+def _summary(pool: Pool, settings: LabellingSettings, budget: int | None) -> str:
+    schema = pool.schema
+    columns = describe(schema.kinds) if schema.shape is None else f"each an array of shape {schema.shape}"
+    task = "classification" if settings.task == "classify" else "regression"
+    known = 0 if settings.simulate else int(pool.is_labelled.sum())
+    guess = (
+        " For numbers, start a campaign with --task regress." if not (pool.distinct_labels or settings.classes) else ""
+    )
+    return (
+        f"{counted(len(pool), 'row')} ({columns}), {known:,} with a known answer, "
+        f"{'no budget' if budget is None else f'budget {budget:,}'}. "
+        f"The task is {task} of {settings.target!r}.{guess if settings.task == 'classify' else ''}"
+    )

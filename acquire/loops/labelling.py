@@ -1,0 +1,200 @@
+"""The labelling campaign, as Python callers and the command line see it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from acquire.data.cells import cell_text
+from acquire.data.intake import Rows
+from acquire.data.labels import Answer
+from acquire.data.reading import PathLike
+from acquire.data.writing import Cell, has_number_cells, to_frame, to_rows, write_table
+from acquire.errors import InputError
+from acquire.loops import answers as answering
+from acquire.loops import leases, reports
+from acquire.loops.adding import add_rows
+from acquire.loops.files import output_path, row_columns
+from acquire.loops.labeller import labeller_arguments, run_labeller
+from acquire.loops.methods import Role
+from acquire.loops.options import whole_number
+from acquire.loops.stored import StoredCampaign
+from acquire.notes import held_notes
+from acquire.storage.records import ProposalRecord
+
+if TYPE_CHECKING:
+    from acquire.loops.proposing import Proposer
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A row to label. `reason` has its `score`, its `prediction`, and a `confidence` or an `interval`, if known."""
+
+    id: str
+    round: int
+    row: dict[str, Any]
+    reason: dict[str, Any]
+
+
+class LabellingCampaign:
+    """Made by `acquire.label` or `acquire.resume`. All of its state is in the database, so it needs no closing."""
+
+    def __init__(self, stored: StoredCampaign, name: str, supplied: Mapping[Role, object]) -> None:
+        self.name = name
+        self._stored = stored
+        self._database = stored.database
+        self._supplied = supplied
+
+    def __repr__(self) -> str:
+        return f"<LabellingCampaign {self.name!r} in {self._database.name}>"
+
+    def ask(
+        self, batch: int | None = None, *, pending: bool = False, out: PathLike | None = None, device: str | None = None
+    ) -> list[Proposal]:
+        """New rows to label, or with `pending` the outstanding ones again. `out` also writes them to a file.
+
+        The list is shorter than the batch, or empty, when the budget or the pool runs out.
+        `batch` and `device` hold for this call only.
+        """
+        if batch is not None and pending:
+            raise InputError("--batch asks for new rows and --pending for outstanding ones. Use one of them.")
+        size = None if batch is None else whole_number("--batch", batch, least=1)
+        path = None if out is None else output_path(self._stored, out)
+        records = self._pending() if pending else self._proposer.propose(size=size, device=device)
+        if path is not None:
+            self._write_batch(path, [record.key for record in records])
+        rows = to_rows(self._columns(records, typed=True))
+        return [
+            Proposal(record.key, record.round or 0, {k: cell for k, cell in row.items() if k != "id"}, record.reason)
+            for record, row in zip(records, rows, strict=True)
+        ]
+
+    def tell(self, answers: answering.Answers) -> dict[str, int]:
+        """Store `{id: answer}`, or a DataFrame or file with `id` and the target: all of it, or none.
+
+        Counts the answers that were `new`, `corrected` or `unchanged`, and those left `empty`.
+        """
+        with held_notes():
+            with self._database.read() as store:
+                schema = self._stored.pool(store).schema
+            told = answering.read_told(answers, schema)
+            with self._database.write() as store:
+                return answering.record_told(store, self._stored, told, "tell")
+
+    def skip(self, ids: Iterable[object] | str) -> None:
+        """Set pending rows aside. They cost no budget, and are not asked for again."""
+        with self._database.write() as store:
+            answering.skip(store, self._stored.id, _ids(ids), "tell")
+
+    def undo(self, ids: Iterable[object] | str) -> None:
+        """Make answered or skipped rows pending again. The history keeps their answers."""
+        with self._database.write() as store:
+            answering.undo(store, self._stored.id, _ids(ids))
+
+    def add(self, rows: Rows) -> dict[str, int]:
+        """Add rows to the pool. Counts those `added` and `already_there`, and new `answers` for the latter."""
+        with held_notes():
+            return add_rows(self._stored, rows)
+
+    def run(self, progress: Callable[[dict[str, Any]], None] | None = None) -> dict[str, Any]:
+        """Ask and answer, by simulation or the labeller, until the budget or the pool runs out.
+
+        `progress` gets the status after each step. Returns the last status.
+        """
+        with self._database.read() as store:
+            settings = self._stored.settings(store)
+        if settings.answers_from == "people":
+            raise InputError("This campaign has no labeller and is no simulation. Use ask and tell, or give one.")
+        if settings.labeller:
+            labeller_arguments(settings.labeller, settings.folder)
+        holder = None if settings.simulate else leases.this_process()
+        report = progress or (lambda status: None)
+        try:
+            while batch := (self._reclaim(holder) if holder else self._pending()) or self._proposer.propose(
+                holder=holder
+            ):
+                report(self.status())
+                if settings.simulate:
+                    self._reveal(batch)
+                else:
+                    run_labeller(self._stored, settings, self._columns(batch, typed=True))
+                report(self.status())
+        finally:
+            if holder:
+                with self._database.write() as store:
+                    mine = [proposal.key for proposal in store.proposals(self._stored.id) if proposal.holder == holder]
+                    store.set_holder(self._stored.id, mine, leases.RELEASED)
+        report(status := self.status())
+        return status
+
+    def status(self) -> dict[str, Any]:
+        """As `acquire status --json`."""
+        with self._database.read() as store:
+            return reports.status(store, self._stored.id)
+
+    def history(self) -> dict[str, Any]:
+        """As `acquire history --json`."""
+        with self._database.read() as store:
+            return reports.history(store, self._stored.id)
+
+    def export(self, out: PathLike | None = None) -> pd.DataFrame:
+        """Each answered row: `id`, its own columns and the target. `out` also writes them to a file."""
+        path = None if out is None else output_path(self._stored, out)
+        with self._database.read() as store:
+            settings, pool = self._stored.settings(store), self._stored.pool(store)
+            by_row = answering.answers_by_row(settings, pool, store.proposals(self._stored.id))
+        rows, target = list(by_row), {settings.target: list(by_row.values())}
+        columns = row_columns(pool, rows, typed=True) | target
+        if path is not None:
+            write_table(path, columns if has_number_cells(path) else row_columns(pool, rows, typed=False) | target)
+        return to_frame(columns)
+
+    @cached_property
+    def _proposer(self) -> "Proposer":
+        from acquire.loops.proposing import Proposer  # Only now is torch needed.
+
+        return Proposer(self._stored, self._supplied)
+
+    def _pending(self) -> list[ProposalRecord]:
+        with self._database.read() as store:
+            return [proposal for proposal in store.proposals(self._stored.id) if proposal.state == "pending"]
+
+    def _reclaim(self, holder: str) -> list[ProposalRecord]:
+        """Take over what a labeller left unfinished. Rows handed to a person have no holder, and stay theirs."""
+        with self._database.write() as store:
+            held = (proposal for proposal in store.proposals(self._stored.id) if proposal.holder is not None)
+            abandoned = [proposal for proposal in held if not leases.is_alive(proposal.holder or leases.RELEASED)]
+            store.set_holder(self._stored.id, [proposal.key for proposal in abandoned], holder)
+        return abandoned
+
+    def _reveal(self, batch: Sequence[ProposalRecord]) -> None:
+        with self._database.write() as store:
+            read = self._stored.settings(store).read_label
+            rows = _rows(batch)
+            revealed: dict[int, Answer] = dict(
+                zip(rows, map(read, self._stored.pool(store).labels_at(rows)), strict=True)
+            )
+            answering.record_answers(store, self._stored, revealed, "simulation")
+
+    def _columns(self, records: Sequence[ProposalRecord], *, typed: bool) -> dict[str, Sequence[Cell]]:
+        with self._database.read() as store:
+            pool = self._stored.pool(store)
+        return row_columns(pool, _rows(records), typed=typed)
+
+    def _write_batch(self, path: Path, ids: Sequence[str]) -> None:
+        with self._database.read() as store:
+            target, records = self._stored.settings(store).target, store.proposals_by_key(self._stored.id, ids)
+        columns = self._columns([records[id] for id in ids], typed=has_number_cells(path))
+        write_table(path, columns | {target: [None] * len(ids)})
+
+
+def _rows(records: Sequence[ProposalRecord]) -> list[int]:
+    return [record.position for record in records if record.position is not None]
+
+
+def _ids(ids: Iterable[object] | str) -> list[str]:
+    return [cell_text(id) for id in ([ids] if isinstance(ids, str | int | np.integer) else ids)]

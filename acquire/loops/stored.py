@@ -1,0 +1,87 @@
+"""One labelling campaign's place in its database, with its rows kept in memory once read."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+from acquire.data.arrays import ArrayFile
+from acquire.data.labels import MOST_CLASSES
+from acquire.data.pool import Part, Pool, Schema
+from acquire.loops.labelling_settings import LabellingSettings
+from acquire.storage.database import Database
+from acquire.storage.records import Json, PartRecord
+from acquire.storage.store import Store
+
+
+def pool_schema(settings: LabellingSettings) -> Schema:
+    schema = Schema(**settings.schema)
+    return replace(schema, shape=None if schema.shape is None else tuple(schema.shape))
+
+
+def test_schema(schema: Schema) -> Schema:
+    """Test rows need no ids."""
+    unused_id: Json = {schema.id_column: "unused"} if schema.id_column else {}
+    return replace(schema, id_column=None, kinds=schema.kinds | unused_id)
+
+
+@dataclass(frozen=True)
+class PackedPart:
+    """A part as it is stored. Packing takes time, so it comes before the transaction."""
+
+    size: int
+    details: Json
+    content: Mapping[str, bytes]
+
+    @classmethod
+    def of(cls, part: Part, schema: Schema) -> Self:
+        labels = Counter(filter(None, part.columns[schema.target].to_pylist()))
+        details = {
+            "labelled": labels.total(),
+            "labels": dict(labels.most_common(MOST_CLASSES)),
+            "spellings": dict(part.spellings),
+            "file": part.file and asdict(part.file),
+        }
+        return cls(len(part), details, part.to_bytes())
+
+    def save(self, store: Store, campaign: int, role: str) -> None:
+        store.add_part(campaign, role, self.size, self.details, self.content)
+
+
+class StoredCampaign:
+    def __init__(self, database: Database, id: int) -> None:
+        self.database = database
+        self.id = id
+        self._read: dict[str, tuple[list[PartRecord], Pool]] = {}
+
+    def settings(self, store: Store) -> LabellingSettings:
+        return LabellingSettings.of(store.campaign(self.id))
+
+    def pool(self, store: Store) -> Pool:
+        """The same object until rows are added."""
+        return self._rows(store, "pool", pool_schema(self.settings(store)))
+
+    def test(self, store: Store) -> Pool | None:
+        test = self._rows(store, "test", test_schema(pool_schema(self.settings(store))))
+        return test if test.parts else None
+
+    def classes_in_use(self, store: Store) -> list[str]:
+        """Those that came with the pool or the test rows, and those answered."""
+        target = self.settings(store).target
+        parts = [*store.parts(self.id, "pool"), *store.parts(self.id, "test")]
+        names = {label for part in parts for label in part.details["labels"]}
+        return sorted(names | {answer[target] for answer in store.distinct_answers(self.id)})
+
+    def _rows(self, store: Store, role: str, schema: Schema) -> Pool:
+        records = store.parts(self.id, role)
+        if role not in self._read or self._read[role][0] != records:
+            parts = [
+                Part.from_bytes(
+                    store.content(record.id),
+                    record.details["spellings"],
+                    record.details["file"] and ArrayFile(**record.details["file"]),
+                )
+                for record in records
+            ]
+            self._read[role] = records, Pool(schema, parts)
+        return self._read[role][1]
