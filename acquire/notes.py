@@ -23,13 +23,13 @@ def inform(text: str) -> None:
 
 
 @contextmanager
-def held_notes() -> Iterator[list[tuple[int, str]]]:
-    """Give the block's notes only if it succeeds, so that refused input gets one message."""
+def held_notes(*, drop: bool = False) -> Iterator[None]:
+    """Give the block's notes only if it succeeds, so that refused input gets one message. Or `drop` them."""
     held: list[tuple[int, str]] = []
     token = _held.set(held)
     try:
-        yield held
+        yield
     finally:
         _held.reset(token)
-    for level, text in dict.fromkeys(held):
+    for level, text in dict.fromkeys([] if drop else held):
         note(text, level)

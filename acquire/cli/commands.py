@@ -115,13 +115,13 @@ def ask(
     as_json: flags.AsJson = False,
 ) -> None:
     """Write the next rows to label to a file."""
-    from acquire.cli.driving import announce, write_pending
+    from acquire.cli.driving import announce
 
     campaign = acquire.resume(flags.one_name(bare_name, name), db=db)
     proposals = campaign.ask(batch, pending=pending, out=out, device=device)
     status, hints = campaign.status(), views.Hints(db, campaign.name)
     if proposals and not out and not as_json:
-        out = write_pending(campaign, proposals)
+        out = campaign._hand_out(proposals)
     if not proposals:
         cause = "No rows are pending." if pending else "Nothing more can be asked for."
         output.say(f"{cause} {hints.next_step(status)}", stderr=as_json)

@@ -1,19 +1,15 @@
 """Carries a campaign on as far as its source of answers allows."""
 
-import re
 import sys
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from acquire import LabellingCampaign, Proposal
+from acquire import LabellingCampaign
 from acquire.cli import output
 from acquire.cli.prompt import Prompt
 from acquire.cli.views import Hints, headline, show_status
 from acquire.errors import counted
-from acquire.loops.files import lists_rows
 
 
 def drive(campaign: LabellingCampaign, hints: Hints, *, no_prompt: bool, as_json: bool) -> None:
@@ -23,7 +19,7 @@ def drive(campaign: LabellingCampaign, hints: Hints, *, no_prompt: bool, as_json
     elif sys.stdin.isatty() and sys.stderr.isatty() and not no_prompt:
         Prompt(campaign).run()
     elif batch := campaign.ask(pending=True) or campaign.ask():
-        file = write_pending(campaign, batch)
+        file = campaign._hand_out(batch)
     status = campaign.status()
     if file:
         announce(file, status["pending"], status["target"], hints, stderr=as_json)
@@ -31,17 +27,6 @@ def drive(campaign: LabellingCampaign, hints: Hints, *, no_prompt: bool, as_json
         output.document(status | {"file": file})
     elif not file:
         show_status(status, hints)
-
-
-def write_pending(campaign: LabellingCampaign, batch: list[Proposal]) -> str:
-    """Write the batch under a name of our own. A file that is there is never touched: it may be half filled in."""
-    stem = re.sub(r"^\W+|[^\w.-]+", "_", campaign.name)[:60] + f"-batch-{batch[-1].round}"
-    target, ids = campaign.status()["target"], [proposal.id for proposal in batch]
-    paths = (Path(f"{stem}.csv" if attempt == 1 else f"{stem}-{attempt}.csv") for attempt in count(1))
-    path = next(path for path in paths if not path.exists() or lists_rows(path, target, ids))
-    if not path.exists():
-        campaign._write_batch(path, ids)
-    return str(path)
 
 
 def announce(file: str, rows: int, target: str, hints: Hints, *, stderr: bool) -> None:

@@ -1,7 +1,7 @@
 """Finds the table in the rows of a CSV file or a sheet, which may hold titles and empty rows too."""
 
 from collections.abc import Collection, Iterable, Sequence
-from statistics import median_low
+from statistics import median_high
 
 import pyarrow as pa
 
@@ -48,7 +48,7 @@ def _header_position(rows: Sequence[Sequence[str]], expected: Collection[str]) -
     # One expected name may be a cell's value by chance; two in a row are not.
     if hits[best] > 1 or (hits[best] and max(sizes[:best], default=0) < sizes[best]):
         return best
-    usual = median_low(sizes)
+    usual = median_high(sizes[len(sizes) // 2 :])
     return next(position for position, size in enumerate(sizes) if size > min(2, usual / 2) or size >= usual)
 
 

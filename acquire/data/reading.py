@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from acquire.data.cells import Column, cell_text, text_column, tidied
+from acquire.data.cells import Column, cell_text, fold, text_column, tidied
 from acquire.data.formulas import unescape_formulas
 from acquire.data.grid import HEADER_WITHIN, Record, table_from_grid
 from acquire.data.table import Table, column_names
@@ -23,6 +23,9 @@ from acquire.errors import InputError, listed
 from acquire.notes import note
 
 PathLike = str | os.PathLike[str]
+
+_DELIMITERS = ",;\t|"
+_SAMPLE_OF_LINE = 2000
 
 
 def read_table(source: PathLike | pd.DataFrame, expected: Collection[str] = ()) -> Table:
@@ -77,17 +80,27 @@ def _decode(source: str, content: bytes) -> str:
 
 
 def _from_delimited(source: str, content: bytes, expected: Collection[str]) -> Table:
-    from clevercsv import Detector
-
     text = _decode(source, content)
-    sample = "".join(line[:2000] for line in islice(io.StringIO(text, newline=None), HEADER_WITHIN + 20))
-    dialect = Detector().detect(sample, delimiters=",;\t|") if sample.strip() else None
-    delimiter = (dialect and dialect.delimiter) or ","
+    delimiter = _delimiter(list(islice(io.StringIO(text, newline=None), HEADER_WITHIN)), expected)
     table = table_from_grid(source, _records(source, text, delimiter), expected, "line")
     columns = {
         unescape_formulas(pa.array([name]))[0].as_py(): unescape_formulas(c) for name, c in table.columns.items()
     }
     return replace(table, columns=columns, decimal="," if delimiter == ";" else ".")
+
+
+def _delimiter(lines: list[str], expected: Collection[str]) -> str:
+    """The one that sets off the expected columns in the first line, such as a batch's. Else clevercsv's choice."""
+    names = {fold(name) for name in expected}
+    for delimiter in _DELIMITERS:
+        cells = [fold(cell).strip('"') for cell in "".join(lines[:1]).split(delimiter)]
+        if len(names.intersection(cells)) > 1:
+            return delimiter
+    from clevercsv import Detector
+
+    sample = "".join(line[:_SAMPLE_OF_LINE].rstrip("\n") + "\n" for line in lines)
+    dialect = Detector().detect(sample, delimiters=_DELIMITERS) if sample.strip() else None
+    return (dialect and dialect.delimiter) or ","
 
 
 def _records(source: str, text: str, delimiter: str) -> Iterator[Record]:
@@ -141,6 +154,11 @@ def _from_parquet(source: str, content: bytes, expected: Collection[str]) -> Tab
     named = zip(names, table.columns, strict=True)
     # pandas saves an unnamed index under this name; it is no column of the user's.
     columns = {name: tidied(c.combine_chunks()) for name, c in named if not name.startswith("__index_level_")}
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        # A named index of evenly spaced numbers, such as ids from 1, is saved in the metadata alone.
+        if isinstance(index, dict) and index["name"] and cell_text(index["name"]) not in columns:
+            steps = range(index["start"], index["stop"], index["step"])
+            columns |= {cell_text(index["name"]): pa.array(steps)} if len(steps) == len(table) else {}
     return Table(source, columns, range(1, len(table) + 1))
 
 

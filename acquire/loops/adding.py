@@ -15,7 +15,7 @@ from acquire.notes import note
 def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
     with stored.database.read() as store:
         settings, pool = stored.settings(store), stored.pool(store)
-        in_use = stored.classes_in_use(store) if settings.task == "classify" else []
+        in_use = stored.classes_in_use(store)
     schema = pool.schema
     source = read_source(rows, [schema.target, *schema.kinds])
     table = source.table

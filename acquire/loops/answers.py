@@ -62,7 +62,7 @@ def read_answers(
 def record_told(store: Store, stored: StoredCampaign, told: Told, source: str) -> dict[str, int]:
     """Count the answers that were `new`, `corrected` or `unchanged`, and the cells that were `empty`."""
     settings, pool = stored.settings(store), stored.pool(store)
-    in_use = stored.classes_in_use(store) if settings.task == "classify" else []
+    in_use = stored.classes_in_use(store)
     rows = [_position(pool, id, told.place(row)) for row, id in enumerate(told.ids)]
     answers = read_answers(told.cells, told.place, settings.task, settings.classes, in_use, distinct=False)
     by_row: dict[int, Answer] = {}

@@ -1,12 +1,14 @@
 """The tables that leave a campaign: batches to label, and the answers so far."""
 
+import re
 from collections.abc import Collection, Sequence
+from itertools import count
 from pathlib import Path
 
 from acquire.data.cells import fold
 from acquire.data.pool import Pool
 from acquire.data.reading import PathLike, read_table
-from acquire.data.writing import Cell, writable_path
+from acquire.data.writing import Cell, has_number_cells, writable_path, write_table
 from acquire.errors import InputError, counted
 from acquire.loops.stored import StoredCampaign
 from acquire.notes import held_notes
@@ -34,7 +36,7 @@ def output_path(stored: StoredCampaign, out: PathLike) -> Path:
     if path.resolve() == stored.database.path or str(path.resolve()) == settings.source:
         raise InputError(f"{path} is this campaign's pool or database. Name another file with --out.")
     try:
-        cells = cells_in(path, settings.target) if pending else {}
+        cells = _cells_in(path, settings.target) if pending else {}
     except InputError as error:
         raise InputError(f"{path} exists and may hold answers, so it is not written over. {error}") from None
     if untold := [id for id, cell in cells.items() if cell and id in pending]:
@@ -45,18 +47,36 @@ def output_path(stored: StoredCampaign, out: PathLike) -> Path:
     return path
 
 
-def lists_rows(path: Path, target: str, ids: Collection[str]) -> bool:
+def write_batch(stored: StoredCampaign, path: Path, ids: Sequence[str]) -> None:
+    with stored.database.read() as store:
+        pool = stored.pool(store)
+    rows = [row for row in map(pool.position, ids) if row is not None]
+    write_table(path, row_columns(pool, rows, typed=has_number_cells(path)) | {pool.schema.target: [None] * len(rows)})
+
+
+def write_batch_unnamed(stored: StoredCampaign, round: int, ids: Sequence[str]) -> Path:
+    """Under a name of our own, in this folder. A file that is there is never touched: it may be half filled in."""
+    with stored.database.read() as store:
+        name, target = store.campaign(stored.id).name, stored.settings(store).target
+    stem = re.sub(r"^\W+|[^\w.-]+", "_", name)[:60] + f"-batch-{round}"
+    paths = (Path(f"{stem}.csv" if attempt == 1 else f"{stem}-{attempt}.csv") for attempt in count(1))
+    path = next(path for path in paths if not path.exists() or _lists_rows(path, target, ids))
+    if not path.exists():
+        write_batch(stored, path, ids)
+    return path
+
+
+def _lists_rows(path: Path, target: str, ids: Collection[str]) -> bool:
     """Whether the file is a batch that has all these rows."""
     try:
-        return set(ids) <= set(cells_in(path, target))
+        return set(ids) <= set(_cells_in(path, target))
     except InputError:
         return False
 
 
-def cells_in(path: Path, target: str) -> dict[str, str]:
+def _cells_in(path: Path, target: str) -> dict[str, str]:
     """The target cell of each id; empty for a table that is no batch."""
-    with held_notes() as notes:
+    with held_notes(drop=True):
         table = read_table(path, ["id", target])
-        notes.clear()
     ids, cells = table.find("id"), table.find(target)
     return dict(zip(table.text(ids), table.text(cells), strict=True)) if ids and cells else {}

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from acquire.errors import InputError
 from acquire.loops import answers as answering
 from acquire.loops import leases, reports
 from acquire.loops.adding import add_rows
-from acquire.loops.files import output_path, row_columns
+from acquire.loops.files import output_path, row_columns, write_batch, write_batch_unnamed
 from acquire.loops.labeller import labeller_arguments, run_labeller
 from acquire.loops.methods import Role
 from acquire.loops.options import whole_number
@@ -66,8 +65,8 @@ class LabellingCampaign:
         path = None if out is None else output_path(self._stored, out)
         records = self._pending() if pending else self._proposer.propose(size=size, device=device)
         if path is not None:
-            self._write_batch(path, [record.key for record in records])
-        rows = to_rows(self._columns(records, typed=True))
+            write_batch(self._stored, path, [record.key for record in records])
+        rows = to_rows(self._columns(records))
         return [
             Proposal(record.key, record.round or 0, {k: cell for k, cell in row.items() if k != "id"}, record.reason)
             for record, row in zip(records, rows, strict=True)
@@ -121,7 +120,7 @@ class LabellingCampaign:
                 if settings.simulate:
                     self._reveal(batch)
                 else:
-                    run_labeller(self._stored, settings, self._columns(batch, typed=True))
+                    run_labeller(self._stored, settings, self._columns(batch))
                 report(self.status())
         finally:
             if holder:
@@ -180,16 +179,14 @@ class LabellingCampaign:
             )
             answering.record_answers(store, self._stored, revealed, "simulation")
 
-    def _columns(self, records: Sequence[ProposalRecord], *, typed: bool) -> dict[str, Sequence[Cell]]:
+    def _columns(self, records: Sequence[ProposalRecord]) -> dict[str, Sequence[Cell]]:
         with self._database.read() as store:
             pool = self._stored.pool(store)
-        return row_columns(pool, _rows(records), typed=typed)
+        return row_columns(pool, _rows(records), typed=True)
 
-    def _write_batch(self, path: Path, ids: Sequence[str]) -> None:
-        with self._database.read() as store:
-            target, records = self._stored.settings(store).target, store.proposals_by_key(self._stored.id, ids)
-        columns = self._columns([records[id] for id in ids], typed=has_number_cells(path))
-        write_table(path, columns | {target: [None] * len(ids)})
+    def _hand_out(self, batch: Sequence[Proposal]) -> str:
+        """For the command line: write the batch to a file that we name."""
+        return str(write_batch_unnamed(self._stored, batch[-1].round, [proposal.id for proposal in batch]))
 
 
 def _rows(records: Sequence[ProposalRecord]) -> list[int]:

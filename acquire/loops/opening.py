@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from acquire.data import digits
-from acquire.data.intake import Rows, Source, read_source
+from acquire.data.intake import Rows, read_source
 from acquire.errors import InputError
 from acquire.loops.carrying_on import carry_on
 from acquire.loops.creation import create_campaign
@@ -23,22 +23,20 @@ def open_campaign(
     db: Location, name: str | None, pool: Rows | None, test: Rows | None, fixed: Fixed, changes: Changes
 ) -> LabellingCampaign:
     database = Database(db)
-    with held_notes() as notes:
-        name = _default_name(pool) if name is None else _checked_name(name)
-        existing = {record.name: record for record in all_campaigns(database)}.get(name)
-        if pool is None and existing is None:
-            pool, test, fixed = _demo(test, fixed, changes)
-        stored_names = [existing.settings["schema"][key] for key in ("target", "id_column")] if existing else []
-        expected = [column for column in (fixed.target, fixed.id or "id", *stored_names) if column]
-        source, test_source = (None if rows is None else read_source(rows, expected) for rows in (pool, test))
-        id = None
-        if existing is None:
-            assert isinstance(source, Source)
-            id = create_campaign(database, name, source, test_source, fixed, changes)
-        stored = StoredCampaign(database, id or find_campaign(database, name).id)
-        if id is None:
-            notes.clear()  # They were given when the campaign was created.
-            carry_on(stored, changes, fixed, source, test_source)
+    name = _default_name(pool) if name is None else _checked_name(name)
+    existing = {record.name: record for record in all_campaigns(database)}.get(name)
+    expected = [fixed.target or "label", fixed.id or "id"]
+    if existing is None:
+        with held_notes():
+            if pool is None:
+                pool, test, fixed = _demo(test, fixed, changes)
+            test_source = None if test is None else read_source(test, expected)
+            id = create_campaign(database, name, read_source(pool, expected), test_source, fixed, changes)
+        if id is not None:
+            return LabellingCampaign(StoredCampaign(database, id), name, changes.supplied())
+    stored = StoredCampaign(database, find_campaign(database, name).id)
+    with held_notes():
+        carry_on(stored, changes, fixed, pool, test)
     return LabellingCampaign(stored, name, changes.supplied())
 
 

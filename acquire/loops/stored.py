@@ -67,10 +67,12 @@ class StoredCampaign:
 
     def classes_in_use(self, store: Store) -> list[str]:
         """Those that came with the pool or the test rows, and those answered."""
-        target = self.settings(store).target
+        settings = self.settings(store)
+        if settings.task != "classify":
+            return []
         parts = [*store.parts(self.id, "pool"), *store.parts(self.id, "test")]
         names = {label for part in parts for label in part.details["labels"]}
-        return sorted(names | {answer[target] for answer in store.distinct_answers(self.id)})
+        return sorted(names | {answer[settings.target] for answer in store.distinct_answers(self.id)})
 
     def _rows(self, store: Store, role: str, schema: Schema) -> Pool:
         records = store.parts(self.id, role)

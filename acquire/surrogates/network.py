@@ -49,8 +49,8 @@ class NetworkSurrogate(Settings):
     """Units in each hidden layer."""
     depth: int = Field(2, ge=1, le=16)
     """Hidden layers."""
-    activation: Activation = "gelu"
-    """gelu, relu or tanh."""
+    activation: Activation | None = None
+    """relu, gelu or tanh. Unset: relu, or gelu for regression."""
     steps: int | None = Field(None, ge=1, le=100_000)
     """Training steps. Unset: 25 passes over the labels, from 400 to 4,000 steps."""
     minibatch: int = Field(64, ge=1, le=8192)
@@ -76,12 +76,16 @@ class NetworkSurrogate(Settings):
         return replace(fitted, added_noise=added, diagnostics={**fitted.diagnostics, "added_noise": added})
 
     def restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> FittedNetwork:
-        network = StackedNetwork.from_tensors(tensors, self.activation)
+        network = StackedNetwork.from_tensors(tensors, self._activation(likelihood))
         return replace(self._posterior(network, likelihood, {}), added_noise=tensors["added_noise"].item())
 
     @property
     def _members(self) -> int:
         return 1
+
+    def _activation(self, likelihood: Likelihood) -> Activation:
+        # ReLU is the cheapest, and classifies as well; a smooth function fits smooth targets better.
+        return self.activation or ("gelu" if isinstance(likelihood, Gaussian) else "relu")
 
     @abstractmethod
     def _objective(
@@ -103,9 +107,9 @@ class NetworkSurrogate(Settings):
     ) -> FittedNetwork:
         rows, features = x.shape
         sizes = [features, *[self.width] * self.depth, likelihood.outputs]
-        start = StackedNetwork.random(self._members, sizes, self.activation, generator)
+        start = StackedNetwork.random(self._members, sizes, self._activation(likelihood), generator)
         if isinstance(init, FittedNetwork) and init.network.shapes() == start.shapes():
-            start = replace(init.network, activation=self.activation)
+            start = replace(init.network, activation=start.activation)
         network = start.map(lambda tensor: tensor.to(x.device, copy=True).requires_grad_())
 
         def loss(batch: Tensor, masks: Tensor | None = None) -> Tensor:

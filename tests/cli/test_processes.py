@@ -1,0 +1,152 @@
+"""The command in real processes: killed, interrupted, side by side and at a terminal."""
+
+import os
+import random
+import select
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from helpers import QUICK_FLAGS, animals, asked, exported, start, truth
+
+import acquire
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+ACQUIRE = [sys.executable, "-m", "acquire"]
+PATIENCE = 120
+
+LABELLER = """
+import json, sys, time
+for row in map(json.loads, sys.stdin):
+    time.sleep(float(sys.argv[1]))
+    print(json.dumps({"id": row["id"], "label": ["cat", "dog", "owl"][int(row["id"][1:]) % 3]}))
+"""
+
+
+@pytest.fixture
+def launch():
+    processes = []
+
+    def launch(*arguments, **streams):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL} | streams
+        processes.append(subprocess.Popen([*ACQUIRE, *map(str, arguments)], **streams))
+        return processes[-1]
+
+    yield launch
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def labeller(pause):
+    Path("labeller.py").write_text(LABELLER)
+    return shlex.join([sys.executable, "labeller.py", str(pause)])
+
+
+def done():
+    return sum(status["done"] for status in acquire.campaigns())
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + PATIENCE
+    while not condition() and process.poll() is None:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("source", ["simulate", "labeller"])
+def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch, source):
+    frame = animals(300)
+    (frame if source == "simulate" else frame.assign(label="")).to_csv("pool.csv", index=False)
+    animals(seed=1).to_csv("test.csv", index=False)
+    answers_from = ["--simulate"] if source == "simulate" else ["--labeller", labeller(0.01)]
+    command = ["run", "pool.csv", "--test", "test.csv", "--batch", 4, "--budget", 100, *answers_from, *QUICK_FLAGS]
+    assert launch(*command, "--db", "unbroken.db").wait(PATIENCE) == 0
+
+    chance, held, killed_midway = random.Random(0), {}, 0
+    for attempt in range(6):
+        process = launch(*(["resume"] if attempt % 2 and acquire.campaigns() else command))
+        # Start-up takes most of a process's life, so the clock starts once it is writing.
+        before = len(held)
+        wait_until(Path("acquire.db").exists if attempt == 0 else lambda before=before: done() > before, process)
+        seen = exported(acquire.resume()) if attempt else {}
+        time.sleep(chance.uniform(0, 0.15 if attempt else 0.02))
+        process.kill()
+        status = process.wait()
+        stored = exported(acquire.resume()) if acquire.campaigns() else {}
+        assert stored.items() >= (held | seen).items()
+        killed_midway += status == -signal.SIGKILL and 0 < len(stored) < 100
+        held = stored
+    assert killed_midway >= 3
+    assert launch(*command).wait(PATIENCE) == 0
+
+    broken, unbroken = acquire.resume(), acquire.resume(db="unbroken.db")
+    untimed = [[round | {"seconds": None} for round in c.history()["rounds"]] for c in (broken, unbroken)]
+    assert untimed[0] == untimed[1]
+    assert len(exported(broken)) == 100 and exported(broken).items() <= truth(frame).items()
+
+
+def test_ctrl_c_exits_130_and_keeps_the_answers(launch):
+    campaign = start(animals(), labeller=labeller(0.2), batch=80)
+    process = launch("resume", stderr=subprocess.PIPE, text=True)
+    wait_until(done, process)
+    process.send_signal(signal.SIGINT)
+    message = process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 130 and "acquire resume" in message and "Traceback" not in message
+    assert 0 < campaign.status()["done"] == 80 - campaign.status()["pending"]
+
+
+def test_processes_that_start_together_share_one_campaign_and_its_budget(launch):
+    animals(200).assign(label="").to_csv("pool.csv", index=False)
+    command = ["run", "pool.csv", "--labeller", labeller(0.01), "--batch", 3, "--budget", 40, "--strategy", "random"]
+    assert [process.wait(PATIENCE) for process in [launch(*command) for _ in range(3)]] == [0, 0, 0]
+    ids = [id for batch in asked(acquire.resume().history()) for id in batch]
+    assert len(ids) == len(set(ids)) == done() == 40
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        *(
+            (command, {"torch", "pandas", "alembic"})
+            for command in ("status", "list", "history", "--help", "run --help")
+        ),
+        *((command, {"torch"}) for command in ("tell answers.csv", "export --out labels.csv", "ask --pending")),
+    ],
+)
+def test_light_commands_import_nothing_heavy(command, unwanted):
+    start(animals()).ask()
+    Path("answers.csv").write_text("id,label\nr0,cat\n")
+    arguments = [sys.executable, "-X", "importtime", "-m", "acquire", *command.split()]
+    log = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "typer" in imported and not imported & unwanted
+
+
+def test_the_prompt_stores_each_answer_and_can_skip_undo_and_quit(launch):
+    campaign = start(animals(), classes="cat,dog", batch=3)
+    ours, theirs = os.openpty()
+    process = launch("resume", stdin=theirs, stdout=theirs, stderr=theirs)
+
+    def type_at_prompt(line):
+        screen = b""
+        while not screen.endswith(b"label> "):
+            assert select.select([ours], [], [], PATIENCE)[0], screen
+            screen += os.read(ours, 4096)
+        os.write(ours, line.encode() + b"\n")
+        return screen.decode()
+
+    screens = [
+        type_at_prompt(line) for line in ["undo", "cat", "dgo", "", "skip", "undo", ":u", "DOG", "cat", ":s", "quit"]
+    ]
+    assert process.wait(PATIENCE) == 0
+    os.close(ours), os.close(theirs)
+    (first, second, _), _ = asked(campaign.history())
+    assert f"id {first}" in screens[0] and "size" in screens[0] and f"id {first}" in screens[7]
+    assert "Nothing to undo" in screens[1] and "the nearest is 'dog'" in screens[3]
+    assert exported(campaign) == {first: "dog", second: "cat"}
+    assert (campaign.status()["skipped"], campaign.status()["pending"]) == (1, 3)

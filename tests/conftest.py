@@ -1,0 +1,44 @@
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+# Before torch is imported, here and in child processes: parallel tests would fight over the cores.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("ACQUIRE_DB", raising=False)
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process."""
+    from acquire.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        return Result(exit.value.code, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,162 @@
+"""The draws contract. Every built-in surrogate is tested here, on every device that is present."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import pytest
+import safetensors.torch
+import torch
+from torch.testing import assert_close
+
+import acquire
+from acquire.loops.methods import load_method
+from acquire.surrogates import Categorical, Gaussian
+from acquire.surrogates.contract import predictor
+
+CASES = {method["name"]: (method["name"], {}) for method in acquire.methods()["surrogates"] if method["name"] != "auto"}
+CASES["sparse gp"] = ("gp", {"exact_up_to": 50, "inducing": 60})
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
+
+
+def problem(task, rows, seed):
+    generator = torch.Generator().manual_seed(seed)
+    x = torch.randn(rows, 3, generator=generator)
+    if task == "classify":
+        return x, (x[:, 0] > 0).long() + (x[:, 1] > 0).long(), Categorical(3)
+    return x, x[:, 0].sin() + x[:, 1] / 2 + 0.2 * torch.randn(rows, generator=generator), Gaussian()
+
+
+def build(case, **changes):
+    name, settings = CASES[case]
+    method = load_method("surrogate", name, ".", None)
+    return method.changed(settings | {key: value for key, value in changes.items() if key in method.settings}).instance
+
+
+@dataclass
+class Fit:
+    case: str
+    task: str
+    surrogate: object
+    posterior: object
+    x: torch.Tensor
+    y: torch.Tensor
+    likelihood: object
+    unseen_x: torch.Tensor
+    unseen_y: torch.Tensor
+
+
+@cache
+def fitted(case, task, device):
+    (x, y, likelihood), (unseen_x, unseen_y, _) = problem(task, 120, 0), problem(task, 400, 1)
+    x, y, unseen_x, unseen_y = (tensor.to(device) for tensor in (x, y, unseen_x, unseen_y))
+    surrogate = build(case)
+    return Fit(case, task, surrogate, surrogate.fit(x, y, likelihood, 0), x, y, likelihood, unseen_x, unseen_y)
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    return request.param
+
+
+@pytest.fixture(params=[(case, task) for case in CASES for task in ("classify", "regress")], ids="-".join)
+def fit(request, device):
+    return fitted(*request.param, device)
+
+
+def test_draws_have_the_stated_shape(fit):
+    outputs = fit.posterior.draw(5, 0)(fit.unseen_x)
+    assert outputs.shape == (5, 400, fit.likelihood.outputs)
+    assert (outputs.dtype, outputs.device) == (fit.x.dtype, fit.x.device)
+    assert outputs.isfinite().all()
+    assert fit.task == "classify" or (outputs[..., 1] > 0).all()
+
+
+def test_a_draw_is_one_function_across_calls_chunks_order_and_copies(fit):
+    draws, x = fit.posterior.draw(5, 0), fit.unseen_x[:40]
+    whole = draws(x)
+    order = torch.randperm(40, generator=torch.Generator().manual_seed(0))
+    close = {"atol": 1e-3, "rtol": 1e-3}
+    assert torch.equal(draws(x), whole)
+    assert_close(torch.cat([draws(chunk) for chunk in x.split(1)], 1), whole, **close)
+    assert_close(draws(x[order]), whole[:, order], **close)
+    assert_close(draws(x[:1].repeat(7, 1)), whole[:, :1].expand(-1, 7, -1), **close)
+
+
+def test_draws_differ_and_follow_their_seed(fit):
+    first, again, other = (fit.posterior.draw(4, seed)(fit.unseen_x) for seed in (0, 0, 1))
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+    assert torch.pdist(first[..., 0]).min() > 0.01
+
+
+def test_gradients_match_finite_differences(fit):
+    draws = fit.posterior.draw(3, 0)
+    x = fit.unseen_x[:10].clone().requires_grad_()
+    (gradient,) = torch.autograd.grad(draws(x)[..., 0].sum(), x)
+    step = torch.tensor([0.01, 0, 0], device=x.device)
+    slope = (draws(x + step) - draws(x - step))[..., 0].sum(0) / 0.02
+    assert_close(gradient[:, 0], slope, atol=0.1, rtol=0.05)
+
+
+def test_defaults_learn_and_know_their_error(fit):
+    outputs = predictor(fit.posterior, fit.likelihood, 20, 0)(fit.unseen_x)
+    if fit.task == "classify":
+        assert (fit.likelihood.probabilities(outputs).argmax(-1) == fit.unseen_y).float().mean() > 0.85
+    else:
+        mean, variance = fit.likelihood.moments(outputs)
+        errors = (mean - fit.unseen_y).abs()
+        assert errors.square().mean().sqrt() < 0.33  # The noise alone is 0.2, and the spread 0.85.
+        assert 0.8 < (errors < 1.645 * variance.sqrt()).float().mean() < 0.99
+
+
+def test_draws_disagree_more_far_from_the_labels(fit):
+    draws = fit.posterior.draw(20, 0)
+    assert draws(8 * fit.unseen_x)[..., 0].std(0).mean() > 2 * draws(fit.x)[..., 0].std(0).mean()
+
+
+def test_fitting_follows_its_seed_and_changes_nothing_else(fit):
+    surrogate = build(fit.case, steps=10)
+    x, y, state = fit.x.clone(), fit.y.clone(), torch.get_rng_state()
+    first, again = (surrogate.fit(x, y, fit.likelihood, 3).draw(4, 0)(fit.unseen_x) for _ in range(2))
+    assert torch.equal(first, again)
+    assert torch.equal(x, fit.x) and torch.equal(y, fit.y) and torch.equal(torch.get_rng_state(), state)
+    with pytest.raises(ValueError, match="frozen"):
+        setattr(surrogate, next(iter(type(surrogate).model_fields)), 1)
+
+
+def test_saved_tensors_give_the_same_draws_on_the_cpu(fit):
+    tensors = safetensors.torch.load(safetensors.torch.save(fit.posterior.tensors()))
+    restored = fit.surrogate.restore(tensors, fit.likelihood).draw(4, 0)(fit.unseen_x.cpu())
+    assert_close(restored, fit.posterior.draw(4, 0)(fit.unseen_x).cpu(), atol=1e-3, rtol=1e-3)
+
+
+def test_a_warm_start_keeps_what_was_learned_and_leaves_the_earlier_fit_alone(fit):
+    before = fit.posterior.draw(8, 0)(fit.unseen_x)
+    warm = build(fit.case, steps=1, learning_rate=1e-4).fit(fit.x, fit.y, fit.likelihood, 0, init=fit.posterior)
+    after = warm.draw(8, 0)(fit.unseen_x)
+    assert (after - before)[..., 0].abs().mean() < 0.1 * before[..., 0].abs().mean()
+    assert torch.equal(fit.posterior.draw(8, 0)(fit.unseen_x), before)
+
+
+def test_a_warm_start_of_another_shape_is_ignored(fit):
+    surrogate, x = build(fit.case, steps=5), fit.x[:, :2]
+    cold, warm = (surrogate.fit(x, fit.y, fit.likelihood, 0, init) for init in (None, fit.posterior))
+    assert torch.equal(cold.draw(3, 0)(x), warm.draw(3, 0)(x))
+
+
+@pytest.mark.parametrize("rows", ["distinct", "identical"])
+def test_two_labels_are_enough(fit, rows):
+    x = fit.x[:2] if rows == "distinct" else fit.x[:1].repeat(2, 1)
+    y = torch.tensor([0, 1]).to(fit.y)
+    posterior = build(fit.case, steps=10).fit(x, y, fit.likelihood, 0)
+    assert fit.likelihood.information(posterior.draw(4, 0)(fit.unseen_x)).isfinite().all()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("task", ["classify", "regress"])
+@pytest.mark.parametrize("case", CASES)
+def test_a_gpu_agrees_with_the_cpu(case, task):
+    x, y, likelihood = problem(task, 120, 0)
+    surrogate = build(case, steps=20)
+    on_cpu, on_gpu = (surrogate.fit(x.to(d), y.to(d), likelihood, 0).draw(4, 0)(x.to(d)) for d in ("cpu", "cuda"))
+    assert_close(on_gpu.cpu()[..., 0], on_cpu[..., 0], atol=0.05, rtol=0.05)

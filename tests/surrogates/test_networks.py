@@ -1,0 +1,121 @@
+"""The stacked networks and their trainer, against torch's own modules and closed forms."""
+
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from acquire.surrogates import Categorical, Gaussian, trainer
+from acquire.surrogates.dropout import Dropout, DropoutPosterior
+from acquire.surrogates.ensemble import Ensemble
+from acquire.surrogates.layers import StackedNetwork
+
+
+def seeded(seed=0):
+    return torch.Generator().manual_seed(seed)
+
+
+def test_stacked_training_equals_training_each_member_alone():
+    x, y = torch.randn(50, 4, generator=seeded()), torch.randint(3, (50,), generator=seeded(1))
+    start = StackedNetwork.random(3, [4, 8, 3], "gelu", seeded(2))
+    batches, rates = trainer.shuffled_batches(50, 30, 3, 16, seeded(3)), trainer.one_cycle(0.02, 30)
+    stacked = start.map(lambda tensor: tensor.clone().requires_grad_())
+    trainer.train(
+        stacked.parameters(), lambda rows: Categorical(3).loss(stacked(x[rows]), y[rows]), [batches], rates, 0.3
+    )
+
+    for member in range(3):
+        alone = nn.Sequential(nn.Linear(4, 8), nn.GELU(), nn.Linear(8, 3))
+        for layer, weight in zip(alone[::2], start.weights, strict=True):
+            layer.load_state_dict({"weight": weight[member].T, "bias": torch.zeros(weight.shape[2])})
+        optimiser = torch.optim.AdamW(alone.parameters(), betas=(0.9, 0.99), weight_decay=0.3)
+        for rows, rate in zip(batches[:, member], rates, strict=True):
+            optimiser.param_groups[0]["lr"] = rate.item()
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(alone(x[rows]), y[rows]).backward()
+            optimiser.step()
+        assert_close(stacked(x[None])[member], alone(x), atol=1e-3, rtol=1e-3)
+
+
+def test_each_member_sees_every_row_once_an_epoch_in_its_own_order():
+    batches = trainer.shuffled_batches(20, 8, 3, 5, seeded())
+    epochs = batches.transpose(0, 1).reshape(6, 20)
+    assert torch.equal(epochs.sort().values, torch.arange(20).expand(6, -1))
+    assert len(epochs.unique(dim=0)) == 6
+
+
+def test_initial_weights_follow_the_fan_in_of_one_member():
+    assert StackedNetwork.random(16, [100, 50], "gelu", seeded()).weights[0].std() == pytest.approx(0.1, rel=0.02)
+
+
+def test_an_ensemble_has_at_most_its_members_to_give():
+    x = torch.randn(9, 2, generator=seeded())
+    posterior = Ensemble(members=3, steps=2).fit(x, torch.arange(9) % 2, Categorical(2), 0)
+    assert len(posterior.draw(100, 0)(x)) == 3
+
+
+def test_dropout_variance_matches_the_closed_form():
+    inputs, weights = torch.tensor([[1.0, 2.0, 0.5]]), torch.tensor([0.5, -1.0, 3.0])
+    network = StackedNetwork(
+        [torch.eye(3)[None], weights[None, :, None]], [torch.zeros(1, 1, 3), torch.zeros(1, 1, 1)], "relu"
+    )
+    outputs = DropoutPosterior(network, Categorical(1), {}, 0.0, 0.3).draw(40_000, 0)(inputs)
+    assert outputs.mean() == pytest.approx((inputs @ weights).item(), abs=0.03)
+    assert outputs.var() == pytest.approx(0.3 / 0.7 * (inputs * weights).square().sum().item(), rel=0.03)
+
+
+@pytest.mark.parametrize("surrogate", [Ensemble(members=3, width=32), Dropout(width=32, rate=0.05)])
+def test_regression_learns_where_the_noise_is(surrogate):
+    x = torch.rand(1000, 1, generator=seeded()) * 4 - 2
+    y = torch.randn(1000, generator=seeded(1)) * torch.where(x[:, 0] > 0, 1.0, 0.3)
+    noise = surrogate.fit(x, y, Gaussian(), 0).draw(8, 0)(torch.tensor([[-1.0], [1.0]]))[..., 1].mean(0)
+    assert noise.sqrt().tolist() == pytest.approx([0.3, 1.0], rel=0.3)
+
+
+def test_graph_replay_takes_exactly_the_planned_steps(monkeypatch):
+    """With stand-ins for CUDA's calls, so this checks the counting only. A captured step does not run."""
+    capturing, ran = [], []
+
+    @contextmanager
+    def capture(graph, stream):
+        capturing.append(True)
+        yield
+        capturing.clear()
+
+    def step():
+        ran.extend([] if capturing else ["eager"])
+
+    stream = SimpleNamespace(wait_stream=lambda other: None)
+    stand_ins = {
+        "device": nullcontext,
+        "stream": nullcontext,
+        "Stream": lambda: stream,
+        "current_stream": lambda: stream,
+        "CUDAGraph": lambda: SimpleNamespace(replay=lambda: ran.append("replayed")),
+        "graph": capture,
+        "synchronize": lambda: None,
+    }
+    for name, stand_in in stand_ins.items():
+        monkeypatch.setattr(torch.cuda, name, stand_in)
+    trainer._repeat_as_graph(step, 10, torch.device("cuda"))
+    assert ran == ["eager"] * 3 + ["replayed"] * 7
+
+
+@pytest.mark.parametrize("surrogate", [Ensemble(steps=2), Dropout(steps=2)])
+@pytest.mark.parametrize("likelihood", [Categorical(2), Gaussian()])
+def test_a_step_never_reads_a_value_from_the_device(surrogate, likelihood, monkeypatch):
+    """A CUDA graph cannot hold such a read. Meta tensors have no values, so any read of one raises."""
+    stepped = []
+
+    def train_without_values(parameters, loss, plan, rates, weight_decay):
+        value = loss(*(part[0].to("meta") for part in plan))
+        stepped.extend(torch.autograd.grad(value, parameters))
+        return 0.0
+
+    monkeypatch.setattr("acquire.surrogates.network.train", train_without_values)
+    y = torch.zeros(3, dtype=torch.long if isinstance(likelihood, Categorical) else torch.float, device="meta")
+    surrogate.fit(torch.zeros(3, 2, device="meta"), y, likelihood, 0)
+    assert [gradient.device.type for gradient in stepped] == ["meta"] * 6
