@@ -53,7 +53,8 @@ def headline(metrics: Json) -> str:
 
 
 def show_status(status: Json, hints: Hints) -> None:
-    task = "classification" if status["task"] == "classify" else "regression"
+    from acquire.loops.labelling_settings import TASK_NAMES
+
     say(f"{status['name']}: {status['state']}", style="bold")
     counts = [f"{status['done']:,} done", f"{status['pending']:,} pending"]
     counts += [
@@ -61,7 +62,7 @@ def show_status(status: Json, hints: Hints) -> None:
     ]
     budget = "no budget" if status["budget"] is None else f"budget {status['budget']:,}"
     lines = {
-        "task": f"{task} of {status['target']!r}",
+        "task": f"{TASK_NAMES[status['task']]} of {status['target']!r}",
         "answers": f"{', '.join(counts)}; {budget}",
         "pool": f"{counted(status['rows'], 'row')}, {status['open']:,} not yet asked for",
         "rounds": f"{status['rounds']:,}, in batches of {status['batch']:,}; "

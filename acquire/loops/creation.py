@@ -13,7 +13,7 @@ from acquire.data.labels import Task, infer_task
 from acquire.data.pool import Part, Pool
 from acquire.errors import InputError, counted, listed, nearest
 from acquire.loops.answers import read_answers
-from acquire.loops.labelling_settings import KIND, LabellingSettings
+from acquire.loops.labelling_settings import KIND, TASK_NAMES, LabellingSettings
 from acquire.loops.options import Changes, Fixed, whole_number
 from acquire.loops.stored import PackedPart, test_schema
 from acquire.notes import inform, note
@@ -57,6 +57,8 @@ def create_campaign(
         for role, part in packed.items():
             part.save(store, campaign, role)
     inform(f"Created campaign {name!r} in {database.name}: {_summary(pool, settings, budget)}")
+    if fixed.task is None and settings.classes is None and test is None:
+        _doubt_about_task(pool, settings)
     return campaign
 
 
@@ -133,13 +135,17 @@ def _check_features(pool: Pool, source: str) -> None:
 def _summary(pool: Pool, settings: LabellingSettings, budget: int | None) -> str:
     schema = pool.schema
     columns = describe(schema.kinds) if schema.shape is None else f"each an array of shape {schema.shape}"
-    task = "classification" if settings.task == "classify" else "regression"
-    known = 0 if settings.simulate else int(pool.is_labelled.sum())
-    guess = (
-        " For numbers, start a campaign with --task regress." if not (pool.distinct_labels or settings.classes) else ""
-    )
+    known = "" if settings.simulate else f"{int(pool.is_labelled.sum()):,} with a known answer, "
     return (
-        f"{counted(len(pool), 'row')} ({columns}), {known:,} with a known answer, "
-        f"{'no budget' if budget is None else f'budget {budget:,}'}. "
-        f"The task is {task} of {settings.target!r}.{guess if settings.task == 'classify' else ''}"
+        f"{counted(len(pool), 'row')} ({columns}), {known}{'no budget' if budget is None else f'budget {budget:,}'}. "
+        f"The task is {TASK_NAMES[settings.task]} of {settings.target!r}."
     )
+
+
+def _doubt_about_task(pool: Pool, settings: LabellingSettings) -> None:
+    """Say so where the task was inferred from little."""
+    labels = pool.distinct_labels
+    if settings.task == "classify" and not labels:
+        inform("No answers are known, so they are taken to be classes. For quantities, start with --task regress.")
+    elif settings.task == "regress" and labels and all(float(label).is_integer() for label in labels):
+        note("The answers are whole numbers, taken as quantities. If they are classes, start with --task classify.")

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from acquire.storage.records import CampaignRecord, Json
 
 KIND = "labelling"
+TASK_NAMES = {"classify": "classification", "regress": "regression"}
 
 
 @dataclass(frozen=True, kw_only=True)

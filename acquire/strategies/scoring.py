@@ -23,5 +23,11 @@ def map_rows(
 ) -> Tensor:
     """Apply `function`, from `[points, features]` to `[points, ...]`, and gather `[rows, ...]` on the CPU."""
     chunk = chunk or (_CPU_CHUNK if device.type == "cpu" else _GPU_CHUNK)
-    inputs = (torch.from_numpy(features[rows[start : start + chunk]]) for start in range(0, len(rows), chunk))
-    return torch.cat([function(x.to(device)) for x in inputs]).cpu()
+    gathered = torch.empty(0)
+    for start in range(0, len(rows), chunk):
+        result = function(torch.from_numpy(features[rows[start : start + chunk]]).to(device))
+        if not start:
+            # One buffer: small results kept between large activations would pin gigabytes of freed heap.
+            gathered = result.new_empty(len(rows), *result.shape[1:])
+        gathered[start : start + chunk] = result
+    return gathered.cpu()
