@@ -18,7 +18,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     with output.showing_notes():
         try:
             status = app(arguments or ["--help"], prog_name="acquire", standalone_mode=False) or 0
-        except AcquireError as error:
+        except (AcquireError, OSError) as error:
             status = 2 if isinstance(error, InputError) else 1
             output.error(str(error), as_json="--json" in arguments)
         except typer.TyperException as error:

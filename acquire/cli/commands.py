@@ -46,6 +46,9 @@ def run(
     target: Annotated[str | None, Option(metavar="COL", help="The column of answers. Default: label.")] = None,
     id: Annotated[str | None, Option(metavar="COL", help="The column of ids. Default: id, or row numbers.")] = None,
     ignore: Annotated[str | None, Option(metavar="A,B", help="Columns to show, but not to learn from.")] = None,
+    types: Annotated[
+        str | None, Option(metavar="COL=TYPE,...", help="Read columns as number, category or date. Default: inferred.")
+    ] = None,
     task: Annotated[str | None, Option(metavar="classify|regress", help="Default: from the known answers.")] = None,
     classes: flags.Classes = None,
     strategy: flags.Strategy = None,
@@ -70,9 +73,9 @@ def run(
     from acquire.cli.driving import drive
 
     campaign = acquire.label(
-        pool, target, id=id, ignore=ignore, task=task, classes=classes, strategy=strategy, surrogate=surrogate,
-        set=flags.settings_of(settings), batch=batch, budget=budget, simulate=simulate or None, labeller=labeller,
-        test=test, audit=audit, seed=seed, device=device, name=name, db=db,
+        pool, target, id=id, ignore=ignore, types=types, task=task, classes=classes, strategy=strategy,
+        surrogate=surrogate, set=flags.settings_of(settings), batch=batch, budget=budget, simulate=simulate or None,
+        labeller=labeller, test=test, audit=audit, seed=seed, device=device, name=name, db=db,
     )  # fmt: skip
     drive(campaign, views.Hints(db, campaign.name), no_prompt=no_prompt, as_json=as_json)
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from acquire.data.cells import Column, text_column
 from acquire.errors import InputError, listed
+from acquire.notes import held_notes, note
 
 ARRAY_FORMATS = (".npy", ".npz")
 COPIED_UP_TO_BYTES = 64 * 2**20
@@ -45,7 +46,8 @@ class ArrayFile:
         as_found = replace(self, size=path.stat().st_size, modified_ns=path.stat().st_mtime_ns)
         if as_found != self and self.of(path).sha256 != self.sha256:
             raise InputError(f"{path} has changed since it joined the campaign. Put the original back.")
-        return read_arrays(path)[0]
+        with held_notes(drop=True):
+            return read_arrays(path)[0]
 
 
 def read_arrays(source: Path | Mapping[str, ArrayLike] | ArrayLike) -> tuple[Array, Column | None]:
@@ -65,6 +67,8 @@ def read_arrays(source: Path | Mapping[str, ArrayLike] | ArrayLike) -> tuple[Arr
         raise InputError(f"{name} holds {x.dtype} of shape {x.shape}. It needs numbers, with at least one row.")
     if y is not None and y.shape not in ((len(x),), (len(x), 1)):
         raise InputError(f"{name} has x of shape {x.shape} and y of shape {y.shape}. Give y one value for each row.")
+    if others := [key for key in keys if key not in ("x", "y")]:
+        note(f"{name}: only x and y are read, not {listed(others)}.")
     return x, None if y is None else text_column(y.ravel())
 
 

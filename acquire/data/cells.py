@@ -17,11 +17,12 @@ Column: TypeAlias = pa.Array
 
 def cell_text(value: object) -> str:
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip())
+        # Half of a surrogate pair, as in a cut-off emoji, has no UTF-8 form.
+        return unicodedata.normalize("NFC", value.strip().encode(errors="replace").decode())
     if isinstance(value, bytes):
         return cell_text(value.decode(errors="replace"))
     if isinstance(value, list | tuple | dict):
-        return json.dumps(value, default=str, ensure_ascii=False)
+        return cell_text(json.dumps(value, default=str, ensure_ascii=False))
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, float | np.floating):

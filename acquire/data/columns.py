@@ -34,7 +34,7 @@ def infer_kinds(table: Table, names: list[str]) -> dict[str, Kind]:
         id_like = [name for name in id_like if kinds[name] != "number" or _ID_NAME.search(name)]
     for name in id_like:
         kinds[name] = "unused"
-        note(f"Column {name!r} differs in nearly every row, like an id or free text, so it is no feature.")
+        note(f"Column {name!r} differs in nearly every row, like an id, so it is no feature (see --types).")
     return kinds
 
 
@@ -54,15 +54,15 @@ def spelling_of(table: Table, name: str, kind: Kind, earlier: str | None) -> str
     if len(strays):
         fault = f"{table.place(strays[0])}: {column[strays[0]].as_py()!r} in column {name!r} is not a {kind}"
         if len(strays) > max(1, expected.sum() / 2):
-            raise InputError(f"{fault}, nor are most cells there. In the pool they are; write them the same way.")
+            raise InputError(f"{fault}, nor are most cells there. Correct them, or see --types.")
         more = f", and so do {counted(len(strays) - 1, 'other such cell')}" if len(strays) > 1 else ""
         note(f"{fault}. It counts as empty{more}.")
     return spelling
 
 
 def describe(kinds: Mapping[str, Kind]) -> str:
-    words = {"number": "of numbers", "category": "of categories", "date": "of dates"}
-    counts = {word: list(kinds.values()).count(kind) for kind, word in words.items()}  # type: ignore[arg-type]
+    words: dict[Kind, str] = {"number": "of numbers", "category": "of categories", "date": "of dates"}
+    counts = {word: list(kinds.values()).count(kind) for kind, word in words.items()}
     return ", ".join(f"{counted(count, 'column')} {word}" for word, count in counts.items() if count)
 
 
@@ -114,5 +114,5 @@ def _date_format(table: Table, name: str, earlier: str | None) -> str | None:
     row = int(np.argmax(np.nan_to_num(days(text, forms[0])) != np.nan_to_num(days(text, forms[1]))))
     raise InputError(
         f"{table.place(row)}: {text[row].as_py()!r} in column {name!r} could have the day or the month first. "
-        "Write the dates like 2024-01-31, or leave the column out of the pool with --ignore."
+        f"Write the dates like 2024-01-31 or, if they are none, start with --types '{name}=category'."
     )

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Sequence
 from statistics import median_high
 
+import numpy as np
 import pyarrow as pa
 
-from acquire.data.cells import Column, cell_text, filled, fold, tidied
+from acquire.data.cells import cell_text, filled, fold, tidied
 from acquire.data.table import Table, column_names
-from acquire.errors import InputError, counted
+from acquire.errors import InputError, counted, listed
 from acquire.notes import note
 
 Record = tuple[int, Sequence[str]]
@@ -18,7 +19,13 @@ HEADER_WITHIN = 30
 
 def table_from_grid(source: str, records: Iterable[Record], expected: Collection[str], unit: str) -> Table:
     """`expected` are column names that help to recognise the header."""
-    rows = [(line, cells) for line, cells in records if any(map(str.strip, cells))]
+    rows: list[Record] = []
+    empty: list[int] = []
+    for line, row in records:
+        if any(map(str.strip, row)):
+            rows.append((line, row))
+        elif len(row) > 1:
+            empty.append(line)
     if not rows:
         raise InputError(f"{source} is empty. It needs a header and at least one row.")
     start = _header_position([cells for _, cells in rows[:HEADER_WITHIN]], expected)
@@ -28,15 +35,20 @@ def table_from_grid(source: str, records: Iterable[Record], expected: Collection
     header = [cell_text(cell) for cell in header]
     _refuse_ragged(source, header, body, unit)
 
-    cells: list[Column] = [
-        tidied(pa.array([row[position] if position < len(row) else "" for _, row in body], pa.large_string()))
-        for position in range(len(header))
-    ]
+    # One pass in the order of memory; Arrow then picks out the columns.
+    padding = [""] * len(header)
+    flat = pa.array([cell for _, row in body for cell in [*row, *padding][: len(header)]], pa.large_string())
+    cells = [tidied(flat.take(np.arange(first, len(flat), len(header)))) for first in range(len(header))]
     named = zip(column_names(source, header), header, cells, strict=True)
     columns = {name: column for name, typed, column in named if typed or filled(column).any()}
     if len(body) > 2 and fold(last := body[-1][1][0]).rstrip(":") in ("total", "totals", "sum", "grand total"):
         note(f"{source}, {unit} {body[-1][0]} starts with {last!r} and was read as data. Delete it if it is a sum.")
-    return Table(source, columns, [line for line, _ in body], unit)
+    # pandas leaves the name of its first column, the index, empty.
+    if unnamed := [name for name in list(columns)[1:] if name not in header]:
+        note(f"{source}: the header, on {unit} {header_line}, has no name for {listed(unnamed)}. Is it the header?")
+    gap = next((line for line in empty if body and header_line < line < body[-1][0]), None)
+    caveat = f"empty ones, such as {unit} {gap}, do not count" if gap else ""
+    return Table(source, columns, [line for line, _ in body], unit, position_caveat=caveat)
 
 
 def _header_position(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
@@ -49,7 +61,7 @@ def _header_position(rows: Sequence[Sequence[str]], expected: Collection[str]) -
     if hits[best] > 1 or (hits[best] and max(sizes[:best], default=0) < sizes[best]):
         return best
     usual = median_high(sizes[len(sizes) // 2 :])
-    return next(position for position, size in enumerate(sizes) if size > min(2, usual / 2) or size >= usual)
+    return next(position for position, size in enumerate(sizes) if size > usual / 2)
 
 
 def _refuse_ragged(source: str, header: Sequence[str], body: Sequence[Record], unit: str) -> None:

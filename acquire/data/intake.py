@@ -59,13 +59,15 @@ def default_target(source: Source) -> str:
     return _ARRAY_LABELS if source.array is not None and source.table.columns else "label"
 
 
-def infer_schema(source: Source, target: str, id_column: str | None, ignore: Sequence[str]) -> Schema:
+def infer_schema(
+    source: Source, target: str, id_column: str | None, ignore: Sequence[str], types: Mapping[str, Kind]
+) -> Schema:
     table = source.table
     if target.casefold() == "id":
         raise InputError("--target cannot be 'id', which names the rows. Rename that column.")
     if source.array is not None:
-        if id_column or ignore:
-            raise InputError(f"{table.source} has no named columns. Leave out --id and --ignore.")
+        if id_column or ignore or types:
+            raise InputError(f"{table.source} has no named columns. Leave out --id, --ignore and --types.")
         return Schema(target, None, {}, source.array.shape[1:])
     target = table.find(target) or target
     id_column = table.require(id_column, "--id") if id_column else table.find("id")
@@ -73,8 +75,11 @@ def infer_schema(source: Source, target: str, id_column: str | None, ignore: Seq
     if target == id_column or target in ignored:
         raise InputError(f"Column {target!r} is the target, so it cannot be in --id or --ignore too.")
     others = [name for name in table.columns if name not in (target, id_column)]
-    inferred = infer_kinds(table, [name for name in others if name not in ignored])
-    kinds: dict[str, Kind] = {name: inferred.get(name, "unused") for name in others}
+    stated = {table.require(name, "--types"): kind for name, kind in types.items()}
+    if no_feature := stated.keys() & {target, id_column, *ignored}:
+        raise InputError(f"--types names {listed(no_feature)}: the target, the id or ignored. Name features only.")
+    settled = stated | infer_kinds(table, [name for name in others if name not in ignored and name not in stated])
+    kinds: dict[str, Kind] = {name: settled.get(name, "unused") for name in others}
     if set(kinds.values()) <= {"unused"}:
         left_out = f" ({listed(kinds)}: ignored, empty, or different in every row)" if kinds else ""
         raise InputError(
@@ -92,13 +97,15 @@ def make_part(source: Source, schema: Schema, labels: Sequence[Answer | None], f
         return _array_part(source, schema, columns)
     if schema.id_column:
         columns[schema.id_column] = _ids(table, table.require(schema.id_column, "the pool's ids"))
+    elif first is None and table.position_caveat:
+        note(f"{table.source} has no id column, so ids number its rows from 0; {table.position_caveat}.")
     spellings = {}
     for name, kind in schema.kinds.items():
         found = table.find(name) if kind == "unused" else table.require(name, "a feature of the pool")
         columns[name] = table.columns[found] if found else pa.repeat(pa.scalar("", pa.large_string()), len(table))
         if found and kind in ("number", "date"):
             spellings[name] = spelling_of(table, found, kind, first.spellings.get(name) if first else None)
-    if extra := set(table.columns) - {table.find(name) for name in [*columns, "id"]}:
+    if extra := set(table.columns) - {table.find(name) for name in columns}:
         note(f"{table.source}: left out columns that the pool lacks: {listed(sorted(extra))}.")
     return Part(columns, spellings)
 

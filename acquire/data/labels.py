@@ -1,5 +1,6 @@
 """Turns what people type into answers: a class that may exist already, or a number."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
@@ -18,6 +19,7 @@ Place = Callable[[int], str]
 
 MOST_CLASSES = 1000
 _MOST_NUMBERED_CLASSES = 50
+_LARGEST_VALUE = 1e100  # Its square must be finite.
 
 
 def infer_task(cells: Sequence[str], place: Place) -> Task:
@@ -54,6 +56,11 @@ def read_numbers(cells: Sequence[str], place: Place) -> list[float | None]:
             f"{place(wrong[0])}: {cells[wrong[0]]!r} is not a finite number, and the task is regression. "
             "Correct the cell, or empty it."
         )
+    if huge := np.flatnonzero(np.abs(values) > _LARGEST_VALUE).tolist():
+        raise InputError(f"{place(huge[0])}: {cells[huge[0]]!r} is beyond {_LARGEST_VALUE:g}. Use a larger unit.")
+    percent = [row for row, cell in enumerate(cells) if cell.endswith("%")]
+    if 0 < len(percent) < np.count_nonzero(~blank):
+        note(f"{place(percent[0])}: took {cells[percent[0]]!r} as {values[percent[0]]:g}, beside answers with no %.")
     if marked := [row for row in np.flatnonzero(blank).tolist() if cells[row]]:
         note(f"{place(marked[0])}: {cells[marked[0]]!r} counts as no answer ({counted(len(marked), 'such cell')}).")
     return [None if np.isnan(value) else value for value in values.tolist()]
@@ -62,18 +69,18 @@ def read_numbers(cells: Sequence[str], place: Place) -> list[float | None]:
 def read_classes(
     cells: Sequence[str], place: Place, existing: Iterable[str], *, closed: bool, distinct: bool = False
 ) -> list[str | None]:
-    """Match cells to `existing` classes: exactly, or else but for letter case. None for an empty cell.
+    """Match cells to `existing` classes: exactly, or else but for letter case or a `.0`. None for an empty cell.
 
     `closed` refuses other classes. `distinct` keeps new classes apart that differ only in case.
     """
     existing = dict.fromkeys(existing)
     alike: defaultdict[str, list[str]] = defaultdict(list)
     for name in existing:
-        alike[fold(name)].append(name)
+        alike[gist(name)].append(name)
     matched: dict[str, str | None] = {"": None}
     # Among new spellings of one class, the commonest wins.
     for cell, _ in Counter(filter(None, cells)).most_common():
-        twins = [cell] if cell in existing else alike[fold(cell)]
+        twins = [cell] if cell in existing else alike[gist(cell)]
         if len(twins) > 1:
             raise InputError(f"{place(cells.index(cell))}: {cell!r} could be {listed(twins)}. Type one exactly.")
         if not twins and closed:
@@ -92,3 +99,8 @@ def read_classes(
             "Check --target; for numbers, use --task regress."
         )
     return [matched[cell] for cell in cells]
+
+
+def gist(label: str) -> str:
+    """Equal for spellings of one label. pandas writes 1 as 1.0 in a column that has empty cells."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", fold(label))

@@ -1,13 +1,16 @@
 """Recognises rows that a pool has already: by id or, where it has no ids, by content."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acquire.data.cells import filled
+from acquire.data.cells import as_text, cell_text, filled, fold, text_column
+from acquire.data.numbers import decimal_mark, numbers
 from acquire.data.pool import Part, Pool, Positions
+from acquire.data.table import Table
 
 NEW = -1
 _ROWS_AT_ONCE = 4096
@@ -26,6 +29,27 @@ def match_rows(pool: Pool, part: Part) -> tuple[Positions, NDArray[np.bool_]]:
     found = map(pool.position, incoming.ids(range(len(part))))
     positions = np.array([NEW if position is None else position for position in found], dtype=np.int64)
     return positions, (positions != NEW) & (stored[positions] != arriving)
+
+
+def shares_unlike(pool: Pool, rows: Sequence[int], table: Table, table_rows: Sequence[int]) -> NDArray[np.float64]:
+    """For each row, the share of its number and category cells that the table gives plainly otherwise.
+
+    Rounding and letter case make no difference, as a spreadsheet may change those.
+    """
+    kinds = pool.schema.kinds
+    if not any(table.find(name) for name in kinds or ["x0"]) or any(part.file for part in pool.parts):
+        return np.zeros(len(rows))
+    unlike = []
+    for name, ours in pool.cells(rows, typed=True).items():
+        kind, found = kinds.get(name, "number"), table.find(name)
+        if found is None or kind not in ("number", "category") or fold(name) == "id":
+            continue
+        theirs = table.columns[found].take(np.asarray(table_rows, dtype=np.int64))
+        a, b = numbers(text_column(ours)), numbers(theirs, decimal_mark(theirs) or table.decimal)
+        cells = zip(ours, as_text(theirs).to_pylist(), strict=True)
+        by_text = [bool(their) and fold(cell_text(our)) != fold(their) and kind == "category" for our, their in cells]
+        unlike.append(np.where(np.isnan(a + b), by_text, ~np.isclose(a, b, rtol=0.01, atol=0.01)))
+    return np.asarray(np.mean(unlike, axis=0)) if unlike else np.zeros(len(rows))
 
 
 def _match_content(stored: NDArray[np.uint64], arriving: NDArray[np.uint64]) -> Positions:

@@ -37,6 +37,13 @@ def decimal_mark(column: Column) -> str | None:
     return "," if lead < 0 else "."
 
 
+def doubtful_point(text: Column) -> int | None:
+    """The first cell with a point, if no cell of the column shows that points do not group thousands."""
+    marked = flags(pc.match_substring_regex(text, "[.,]"))
+    grouped = flags(pc.match_substring_regex(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}$"))
+    return int(marked.argmax()) if marked.any() and np.array_equal(marked, grouped) else None
+
+
 def two_way_cells(text: Column) -> NDArray[np.bool_]:
     return np.asarray(np.abs(_read(text, ".") - _read(text, ",")) > 0)
 

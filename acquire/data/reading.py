@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from acquire.data.cells import Column, cell_text, fold, text_column, tidied
 from acquire.data.formulas import unescape_formulas
 from acquire.data.grid import HEADER_WITHIN, Record, table_from_grid
+from acquire.data.numbers import doubtful_point
 from acquire.data.table import Table, column_names
 from acquire.errors import InputError, listed
 from acquire.notes import note
@@ -45,7 +46,7 @@ def read_table(source: PathLike | pd.DataFrame, expected: Collection[str] = ()) 
 
 
 def existing_file(source: PathLike) -> Path:
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
     if not path.exists():
@@ -70,23 +71,26 @@ def json_row(line: str) -> dict[str, str] | None:
     return {cell_text(key): json.dumps(v) if isinstance(v, bool) else cell_text(v) for key, v in row.items()}
 
 
-def _decode(source: str, content: bytes) -> str:
-    from charset_normalizer import from_bytes
+def _decode(content: bytes) -> str:
+    from bs4 import UnicodeDammit
 
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
-    return str(text)
+    # The byte-order mark, then these in order. Choosing by likelihood would garble UTF-8 such as a lone tick.
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def _from_delimited(source: str, content: bytes, expected: Collection[str]) -> Table:
-    text = _decode(source, content)
+    text = _decode(content)
     delimiter = _delimiter(list(islice(io.StringIO(text, newline=None), HEADER_WITHIN)), expected)
     table = table_from_grid(source, _records(source, text, delimiter), expected, "line")
     columns = {
         unescape_formulas(pa.array([name]))[0].as_py(): unescape_formulas(c) for name, c in table.columns.items()
     }
-    return replace(table, columns=columns, decimal="," if delimiter == ";" else ".")
+    if delimiter != ";":
+        return replace(table, columns=columns)
+    for name, column in columns.items():
+        if (row := doubtful_point(column)) is not None:
+            note(f"{table.place(row)}: took the point in {column[row].as_py()!r}, column {name!r}, as a decimal point.")
+    return replace(table, columns=columns, decimal=",")
 
 
 def _delimiter(lines: list[str], expected: Collection[str]) -> str:
@@ -133,7 +137,7 @@ def _from_workbook(source: str, content: bytes, expected: Collection[str]) -> Ta
 
 def _from_json_lines(source: str, content: bytes, expected: Collection[str]) -> Table:
     rows = {}
-    for number, line in enumerate(io.StringIO(_decode(source, content), newline=None), 1):
+    for number, line in enumerate(io.StringIO(_decode(content), newline=None), 1):
         if line.strip():
             if (row := json_row(line)) is None:
                 raise InputError(f'{source}, line {number} is not a JSON object. Write one {{"column": ...}} a line.')
@@ -168,7 +172,8 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         frame = frame.reset_index(allow_duplicates=True)
     names = column_names(source, [cell_text(name) for name in frame.columns])
     columns = {name: _from_series(series) for name, (_, series) in zip(names, frame.items(), strict=True)}
-    return Table(source, columns, range(len(frame)))
+    in_order = frame.index.equals(pd.RangeIndex(len(frame)))
+    return Table(source, columns, range(len(frame)), position_caveat="" if in_order else "its index plays no part")
 
 
 def _from_series(series: pd.Series) -> Column:

@@ -11,7 +11,8 @@ from acquire.errors import InputError, suggest
 class Table:
     """Columns are numbers or tidy text. `lines` are the rows' numbers in the file, in its own `unit`.
 
-    `decimal` is the mark that the file's separator suggests.
+    `decimal` is the mark that the file's separator suggests. `position_caveat` says why a user might
+    count the rows differently.
     """
 
     source: str
@@ -19,6 +20,7 @@ class Table:
     lines: Sequence[int]
     unit: str = "row"
     decimal: str = "."
+    position_caveat: str = ""
 
     def __len__(self) -> int:
         return len(self.lines)

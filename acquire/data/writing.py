@@ -25,7 +25,7 @@ _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 
 
 def writable_path(out: PathLike) -> Path:
-    path = Path(out).expanduser()
+    path = Path(os.path.expanduser(out))
     if format_of(path) not in _WRITERS:
         raise InputError(f"{path} is of no format that acquire writes. End its name with {listed(_WRITERS)}.")
     if path.is_dir():
@@ -70,9 +70,13 @@ def json_lines(columns: Columns) -> bytes:
     return "".join(json.dumps(row) + "\n" for row in to_rows(columns)).encode()
 
 
+def _needs_text(cell: Cell, whole_numbers_below: int) -> bool:
+    return isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= whole_numbers_below)
+
+
 def _to_arrow(columns: Columns) -> pa.Table:
     def typed(cells: Sequence[Cell]) -> pa.Array:
-        if all(cell is None for cell in cells) or any(isinstance(cell, str) for cell in cells):
+        if all(cell is None for cell in cells) or any(_needs_text(cell, 2**63) for cell in cells):
             return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
         return pa.array(cells)
 
@@ -109,8 +113,8 @@ def _workbook(columns: Columns) -> bytes:
             sheet.set_column(position, position, min(max(len(name) + 2, 12), 40), None if numeric else as_typed)
             sheet.write_string(0, position, name, bold)
             for row, cell in enumerate(cells, 1):
-                if isinstance(cell, str):
-                    sheet.write_string(row, position, cell)
+                if _needs_text(cell, 10**15):
+                    sheet.write_string(row, position, str(cell))
                 elif cell is not None:
                     sheet.write_number(row, position, cell)
     return buffer.getvalue()

@@ -9,7 +9,7 @@ from acquire.data.pool import Pool
 from acquire.errors import AcquireError, InputError, counted, listed
 from acquire.loops.answers import current_answer, read_answers, record_answers
 from acquire.loops.stored import PackedPart, StoredCampaign
-from acquire.notes import note
+from acquire.notes import inform, note
 
 
 def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
@@ -53,6 +53,8 @@ def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
         record_answers(store, stored, fresh, "add")
         if len(new):
             packed.save(store, stored.id, "pool")
+    if len(new) and schema.id_column is None:
+        inform(f"The new rows have the ids {len(pool)} to {len(pool) + len(new) - 1}.")
     if disputed:
         note(
             f"{table.source} gives another answer for {counted(len(disputed), 'row')} (id {listed(disputed, 5)}). "

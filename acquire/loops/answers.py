@@ -10,9 +10,10 @@ import pandas as pd
 
 from acquire.data.cells import cell_text, fold
 from acquire.data.labels import Answer, Place, Task, read_classes, read_numbers
-from acquire.data.pool import Pool, Schema
+from acquire.data.matching import shares_unlike
+from acquire.data.pool import Pool
 from acquire.data.reading import read_table
-from acquire.errors import InputError, listed
+from acquire.errors import InputError, listed, nearest
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.reports import GIVEN, budget_left
 from acquire.loops.stored import StoredCampaign
@@ -32,7 +33,8 @@ class Told:
     place: Place
 
 
-def read_told(answers: Answers, schema: Schema) -> Told:
+def read_told(answers: Answers, pool: Pool) -> Told:
+    schema = pool.schema
     if isinstance(answers, Mapping | pd.Series):
         ids = [cell_text(id) for id, _ in answers.items()]
         cells = [_target_cell(id, value, schema.target) for id, value in answers.items()]
@@ -42,7 +44,16 @@ def read_told(answers: Answers, schema: Schema) -> Told:
     table = read_table(answers, ["id", schema.target])
     # The pool's own id column comes first, as a pool with --id may have an unrelated one named id.
     id_column = (schema.id_column and table.find(schema.id_column)) or table.require("id", "the rows' ids")
-    return Told(table.text(id_column), table.text(table.require(schema.target, "the answers")), table.place)
+    told = Told(table.text(id_column), table.text(table.require(schema.target, "the answers")), table.place)
+    answered = [row for row, cell in enumerate(told.cells) if cell]
+    positions = [_position(pool, told.ids[row], table.place(row)) for row in answered]
+    if (foreign := shares_unlike(pool, positions, table, answered) > 0.5).any():
+        row = answered[foreign.argmax()]
+        raise InputError(
+            f"{table.place(row)} is not the pool's row with id {told.ids[row]!r}: most of its values differ. Is the "
+            "file another campaign's, or was one column sorted alone? If the ids are right, delete the other columns."
+        )
+    return told
 
 
 def read_answers(
@@ -74,6 +85,8 @@ def record_told(store: Store, stored: StoredCampaign, told: Told, source: str) -
             )
     if settings.task == "classify" and not settings.classes and (new := set(by_row.values()) - set(in_use)):
         inform(f"New {'class' if len(new) == 1 else 'classes'}: {listed(sorted(map(repr, new)))}.")
+        if slips := [f"{a!r} for {b!r}" for a in sorted(map(str, new)) if (b := nearest(a, in_use, cutoff=0.85))]:
+            note(f"If {listed(slips, 5)} is a slip, tell the right label to correct it.")
     return record_answers(store, stored, by_row, source) | {"empty": sum(answer is None for answer in answers)}
 
 

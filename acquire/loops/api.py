@@ -22,6 +22,7 @@ def label(
     *,
     id: str | None = None,
     ignore: Names | None = None,
+    types: str | Mapping[str, str] | None = None,
     task: str | None = None,
     classes: Names | None = None,
     strategy: str | Strategy | None = None,
@@ -45,7 +46,7 @@ def label(
     """
     from acquire.data.cells import cell_text
     from acquire.loops.opening import open_campaign
-    from acquire.loops.options import Changes, Fixed, name_list
+    from acquire.loops.options import Changes, Fixed, column_types, name_list
 
     if audit:
         raise InputError("--audit takes only 0 in this version. To grade the model, give labelled rows with --test.")
@@ -55,6 +56,7 @@ def label(
         target=cell_text(target) or None,
         id=cell_text(id) or None,
         ignore=None if ignore is None else name_list(ignore),
+        types=None if types is None else column_types(types),
         task=task,
         simulate=simulate,
         seed=seed,

@@ -82,6 +82,9 @@ def _refuse_other_values(record: CampaignRecord, settings: LabellingSettings, fi
         "--seed": (fixed.seed, record.seed),
         "--simulate": (fixed.simulate, settings.simulate),
     }
+    kinds = {fold(column): kind for column, kind in settings.schema["kinds"].items()}
+    for column, kind in (fixed.types or {}).items():
+        given_and_kept[f"--types for {column!r}"] = kind, kinds.get(fold(column), "")
     for flag, (given, kept) in given_and_kept.items():
         if given is not None and fold(str(given)) != fold(str(kept)):
             was = f"with {flag}" if kept is True else f"without {flag}" if kept is False or kept == "" else None

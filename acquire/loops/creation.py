@@ -6,10 +6,12 @@ from typing import cast
 
 import numpy as np
 
+from acquire.data.cells import text_column
 from acquire.data.columns import describe
 from acquire.data.encoding import TableEncoder
 from acquire.data.intake import Source, default_target, infer_schema, make_part
 from acquire.data.labels import Task, infer_task
+from acquire.data.numbers import is_blank, numbers
 from acquire.data.pool import Part, Pool
 from acquire.errors import InputError, counted, listed, nearest
 from acquire.loops.answers import read_answers
@@ -29,7 +31,7 @@ def create_campaign(
     seed, budget = whole_number("--seed", fixed.seed or 0, least=0), changes.checked_budget()
     target = fixed.target or default_target(source)
     _require_target(source, target, fixed, changes)
-    schema = infer_schema(source, target, fixed.id, fixed.ignore or [])
+    schema = infer_schema(source, target, fixed.id, fixed.ignore or [], fixed.types or {})
     settings = LabellingSettings(
         schema=asdict(schema),
         task=_task(source, test, schema.target, fixed, changes),
@@ -75,6 +77,8 @@ def test_part(source: Source, pool: Pool, settings: LabellingSettings, classes: 
     if len(answered) < len(part):
         note(f"{table.source}: left out {counted(len(part) - len(answered), 'test row')} with no answer.")
     part = part.take(answered)
+    if settings.task == "classify" and classes and set(classes).isdisjoint(answers):
+        note(f"{table.source} has none of the pool's classes ({listed(classes, 5)}). Are they spelt the same way?")
     if schema.shape is None:
         TableEncoder(pool).note_unseen(Pool(schema, [part]), table.source, "those rows count as none of the others")
     return part
@@ -85,6 +89,9 @@ def _require_target(source: Source, target: str, fixed: Fixed, changes: Changes)
     table = source.table
     if source.array is not None or source.target_column(target):
         return
+    as_numbers = numbers(text_column(table.columns))
+    if np.isfinite(as_numbers).mean() > 0.5 and "0" not in table.columns:  # pandas numbers columns from 0.
+        raise InputError(f"{table.source} starts with numbers, {listed(table.columns, 3)}. Add a row of column names.")
     typo = nearest(target, table.columns, cutoff=0.8)
     if (fixed.task or changes.classes) and not fixed.simulate and not typo:
         note(f"{table.source} has no column {target!r}, so no row has an answer yet.")
@@ -117,9 +124,11 @@ def _check_labels(pool: Pool, settings: LabellingSettings, source: str) -> None:
     if settings.simulate and empty:
         note(f"{source}: {counted(empty, 'row')} with no answer to reveal will never be asked for.")
     if not settings.simulate and not empty:
+        marks = [label for label in pool.distinct_labels if is_blank(text_column([label]))[0]]
+        aside = f" ({marks[0]!r} is a label like any other)" if marks else ""
         raise InputError(
-            f"{source} is fully labelled: every row has an answer in {settings.target!r}, so there is nothing to ask. "
-            "Add --simulate to replay those answers, or empty the cells that you want labelled."
+            f"{source} is fully labelled: every row has an answer in {settings.target!r}, so there is nothing to ask"
+            f"{aside}. Add --simulate to replay those answers, or empty the cells that you want labelled."
         )
 
 
@@ -147,5 +156,7 @@ def _doubt_about_task(pool: Pool, settings: LabellingSettings) -> None:
     labels = pool.distinct_labels
     if settings.task == "classify" and not labels:
         inform("No answers are known, so they are taken to be classes. For quantities, start with --task regress.")
+    elif settings.task == "classify" and (numbers(text_column(labels)) % 1 > 0).any():
+        note("Not all answers are numbers, so each is a class. If they are quantities, start with --task regress.")
     elif settings.task == "regress" and labels and all(float(label).is_integer() for label in labels):
         note("The answers are whole numbers, taken as quantities. If they are classes, start with --task classify.")

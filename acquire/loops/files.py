@@ -1,17 +1,24 @@
 """The tables that leave a campaign: batches to label, and the answers so far."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Self
 
-from acquire.data.cells import fold
+import numpy as np
+
+from acquire.data.cells import cell_text, fold
+from acquire.data.labels import gist
+from acquire.data.matching import shares_unlike
 from acquire.data.pool import Pool
 from acquire.data.reading import PathLike, read_table
-from acquire.data.writing import Cell, has_number_cells, writable_path, write_table
+from acquire.data.table import Table
+from acquire.data.writing import Cell, Columns, has_number_cells, writable_path, write_table
 from acquire.errors import InputError, counted
 from acquire.loops.stored import StoredCampaign
-from acquire.notes import held_notes
+from acquire.notes import held_notes, note
 
 
 def row_columns(pool: Pool, rows: Sequence[int], *, typed: bool) -> dict[str, Sequence[Cell]]:
@@ -26,20 +33,17 @@ def row_columns(pool: Pool, rows: Sequence[int], *, typed: bool) -> dict[str, Se
 
 
 def output_path(stored: StoredCampaign, out: PathLike) -> Path:
-    """Refuse a path that cannot be written, or whose file holds work that is stored nowhere else."""
+    """Refuse a path that cannot be written, the campaign's own files, and a batch that awaits `tell`."""
     path = writable_path(out)
-    if not path.exists() or not path.stat().st_size:
+    if not path.exists():
         return path
     with stored.database.read() as store:
         settings = stored.settings(store)
         pending = {proposal.key for proposal in store.proposals(stored.id) if proposal.state == "pending"}
     if path.resolve() == stored.database.path or str(path.resolve()) == settings.source:
         raise InputError(f"{path} is this campaign's pool or database. Name another file with --out.")
-    try:
-        cells = _cells_in(path, settings.target) if pending else {}
-    except InputError as error:
-        raise InputError(f"{path} exists and may hold answers, so it is not written over. {error}") from None
-    if untold := [id for id, cell in cells.items() if cell and id in pending]:
+    batch = _Batch.read(path, settings.target) if pending else None
+    if batch and (untold := [id for id, cell in batch.answers() if id in pending]):
         raise InputError(
             f"{path} holds {counted(len(untold), 'answer')} that acquire has not been told. "
             "Hand it in with `acquire tell` first, or name another file with --out."
@@ -50,33 +54,70 @@ def output_path(stored: StoredCampaign, out: PathLike) -> Path:
 def write_batch(stored: StoredCampaign, path: Path, ids: Sequence[str]) -> None:
     with stored.database.read() as store:
         pool = stored.pool(store)
-    rows = [row for row in map(pool.position, ids) if row is not None]
-    write_table(path, row_columns(pool, rows, typed=has_number_cells(path)) | {pool.schema.target: [None] * len(rows)})
+    columns = row_columns(pool, _positions(pool, ids), typed=has_number_cells(path))
+    write_keeping_work(stored, path, columns | {pool.schema.target: [None] * len(ids)})
 
 
 def write_batch_unnamed(stored: StoredCampaign, round: int, ids: Sequence[str]) -> Path:
     """Under a name of our own, in this folder. A file that is there is never touched: it may be half filled in."""
     with stored.database.read() as store:
-        name, target = store.campaign(stored.id).name, stored.settings(store).target
+        name, pool = store.campaign(stored.id).name, stored.pool(store)
+
+    def holds_these_rows(path: Path) -> bool:
+        batch = _Batch.read(path, pool.schema.target)
+        if batch is None or not set(ids) <= set(batch.ids):
+            return False
+        return not shares_unlike(pool, _positions(pool, ids), batch.table, [*map(batch.ids.index, ids)]).any()
+
     stem = re.sub(r"^\W+|[^\w.-]+", "_", name)[:60] + f"-batch-{round}"
     paths = (Path(f"{stem}.csv" if attempt == 1 else f"{stem}-{attempt}.csv") for attempt in count(1))
-    path = next(path for path in paths if not path.exists() or _lists_rows(path, target, ids))
+    path = next(path for path in paths if not path.exists() or holds_these_rows(path))
     if not path.exists():
         write_batch(stored, path, ids)
     return path
 
 
-def _lists_rows(path: Path, target: str, ids: Collection[str]) -> bool:
-    """Whether the file is a batch that has all these rows."""
-    try:
-        return set(ids) <= set(_cells_in(path, target))
-    except InputError:
+def write_keeping_work(stored: StoredCampaign, path: Path, columns: Columns) -> None:
+    """A file that is there is renamed first, unless all that it can tell is stored."""
+    if path.exists() and path.stat().st_size and not _is_stored(stored, path):
+        names = (path.with_name(f"old-{attempt}-{path.name}") for attempt in count(1))
+        kept = path.rename(next(name for name in names if not name.exists()))
+        note(f"{path} held something that this campaign has not stored, so it was kept as {kept.name}.")
+    write_table(path, columns)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    table: Table
+    ids: list[str]
+    cells: list[str]
+
+    @classmethod
+    def read(cls, path: Path, target: str) -> Self | None:
+        """None for a file that is no table of ids and answers."""
+        try:
+            with held_notes(drop=True):
+                table = read_table(path, ["id", target])
+        except InputError:
+            return None
+        ids, cells = table.find("id"), table.find(target)
+        return cls(table, table.text(ids), table.text(cells)) if ids and cells else None
+
+    def answers(self) -> list[tuple[str, str]]:
+        return [(id, cell) for id, cell in zip(self.ids, self.cells, strict=True) if cell]
+
+
+def _is_stored(stored: StoredCampaign, path: Path) -> bool:
+    with stored.database.read() as store:
+        pool, log = stored.pool(store), store.answer_log(stored.id)
+    target = pool.schema.target
+    if (batch := _Batch.read(path, target)) is None:
         return False
+    known = np.flatnonzero(pool.is_labelled).tolist()
+    told = [(entry.key, cell_text(entry.answer[target])) for entry in log if entry.answer]
+    held = {(id, gist(cell)) for id, cell in [*told, *zip(pool.ids(known), pool.labels_at(known), strict=True)]}
+    return all((id, gist(cell)) in held for id, cell in batch.answers())
 
 
-def _cells_in(path: Path, target: str) -> dict[str, str]:
-    """The target cell of each id; empty for a table that is no batch."""
-    with held_notes(drop=True):
-        table = read_table(path, ["id", target])
-    ids, cells = table.find("id"), table.find(target)
-    return dict(zip(table.text(ids), table.text(cells), strict=True)) if ids and cells else {}
+def _positions(pool: Pool, ids: Sequence[str]) -> list[int]:
+    return [row for row in map(pool.position, ids) if row is not None]

@@ -1,5 +1,6 @@
 """Answers from a command: a batch's rows go in and its labels come out, as JSON Lines."""
 
+import json
 import os
 import shlex
 import shutil
@@ -16,6 +17,8 @@ from acquire.loops import answers
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.stored import StoredCampaign
 from acquire.notes import held_notes
+
+_MOST_SKIPS_IN_A_ROW = 50
 
 
 def labeller_arguments(command: str, folder: str) -> list[str]:
@@ -71,6 +74,17 @@ def run_labeller(stored: StoredCampaign, settings: LabellingSettings, rows: Colu
         )
 
 
+def refuse_endless_skipping(stored: StoredCampaign, since: int) -> None:
+    """Skips cost no budget, so a broken labeller would be paid for the whole pool. `since` is a length of the log."""
+    with stored.database.read() as store:
+        latest = store.answer_log(stored.id)[since:][-_MOST_SKIPS_IN_A_ROW:]
+    if len(latest) == _MOST_SKIPS_IN_A_ROW and all(entry.state == "skipped" for entry in latest):
+        raise AcquireError(
+            f"The labeller answered null for the last {_MOST_SKIPS_IN_A_ROW} rows, which are now skipped. "
+            "Check it, then run `acquire resume`."
+        )
+
+
 class _Listener:
     """A bad line does not stop the reading, as those after it were paid for too."""
 
@@ -97,6 +111,10 @@ class _Listener:
         try:
             if id not in self._asked:
                 raise InputError(f"{place}: id {id!r} is not in this batch.")
+            if any(
+                fold(key) == fold(self._target) and isinstance(v, list | dict) for key, v in json.loads(line).items()
+            ):
+                raise InputError(f"{place}: the answer is {cell[:40]}, not one class or one number.")
             with held_notes(), self._stored.database.write() as store:
                 if answers.record_told(store, self._stored, answers.Told([id], [cell], lambda _: place), "labeller")[
                     "empty"

@@ -12,13 +12,13 @@ from acquire.data.cells import cell_text
 from acquire.data.intake import Rows
 from acquire.data.labels import Answer
 from acquire.data.reading import PathLike
-from acquire.data.writing import Cell, has_number_cells, to_frame, to_rows, write_table
+from acquire.data.writing import Cell, has_number_cells, to_frame, to_rows
 from acquire.errors import InputError
 from acquire.loops import answers as answering
 from acquire.loops import leases, reports
 from acquire.loops.adding import add_rows
-from acquire.loops.files import output_path, row_columns, write_batch, write_batch_unnamed
-from acquire.loops.labeller import labeller_arguments, run_labeller
+from acquire.loops.files import output_path, row_columns, write_batch, write_batch_unnamed, write_keeping_work
+from acquire.loops.labeller import labeller_arguments, refuse_endless_skipping, run_labeller
 from acquire.loops.methods import Role
 from acquire.loops.options import whole_number
 from acquire.loops.stored import StoredCampaign
@@ -79,8 +79,8 @@ class LabellingCampaign:
         """
         with held_notes():
             with self._database.read() as store:
-                schema = self._stored.pool(store).schema
-            told = answering.read_told(answers, schema)
+                pool = self._stored.pool(store)
+            told = answering.read_told(answers, pool)
             with self._database.write() as store:
                 return answering.record_told(store, self._stored, told, "tell")
 
@@ -105,7 +105,7 @@ class LabellingCampaign:
         `progress` gets the status after each step. Returns the last status.
         """
         with self._database.read() as store:
-            settings = self._stored.settings(store)
+            settings, logged = self._stored.settings(store), store.answer_count(self._stored.id)
         if settings.answers_from == "people":
             raise InputError("This campaign has no labeller and is no simulation. Use ask and tell, or give one.")
         if settings.labeller:
@@ -121,6 +121,7 @@ class LabellingCampaign:
                     self._reveal(batch)
                 else:
                     run_labeller(self._stored, settings, self._columns(batch))
+                    refuse_endless_skipping(self._stored, logged)
                 report(self.status())
         finally:
             if holder:
@@ -149,7 +150,8 @@ class LabellingCampaign:
         rows, target = list(by_row), {settings.target: list(by_row.values())}
         columns = row_columns(pool, rows, typed=True) | target
         if path is not None:
-            write_table(path, columns if has_number_cells(path) else row_columns(pool, rows, typed=False) | target)
+            as_typed = columns if has_number_cells(path) else row_columns(pool, rows, typed=False) | target
+            write_keeping_work(self._stored, path, as_typed)
         return to_frame(columns)
 
     @cached_property

@@ -25,7 +25,6 @@ class LabellingSettings:
     classes: list[str] | None = None
     simulate: bool = False
     labeller: str | None = None
-    audit: float = 0.0
     batch: int = 20
     device: str = "auto"
     strategy: str = "auto"

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import cast
 
 from acquire.data.cells import cell_text
+from acquire.data.columns import Kind
 from acquire.data.labels import MOST_CLASSES
 from acquire.errors import InputError
 from acquire.loops.labeller import labeller_arguments
@@ -93,6 +95,7 @@ class Fixed:
     target: str | None = None
     id: str | None = None
     ignore: Sequence[str] | None = None
+    types: Mapping[str, Kind] | None = None
     task: str | None = None
     simulate: bool | None = None
     seed: int | None = None
@@ -107,3 +110,13 @@ def whole_number(flag: str, value: object, *, least: int) -> int:
 def name_list(names: Names) -> list[str]:
     """From `a,b` or a list, without repeats."""
     return list(dict.fromkeys(filter(None, map(cell_text, names.split(",") if isinstance(names, str) else names))))
+
+
+def column_types(types: str | Mapping[str, str]) -> dict[str, Kind]:
+    """From `a=number,b=category` or a mapping."""
+    pairs = (pair.rpartition("=")[::2] for pair in name_list(types)) if isinstance(types, str) else types.items()
+    stated = {cell_text(name): cell_text(kind).lower() for name, kind in pairs}
+    for name, kind in stated.items():
+        if not name or kind not in ("number", "category", "date"):
+            raise InputError(f"--types {name}={kind} is unknown. Write COL=number, COL=category or COL=date.")
+    return cast(dict[str, Kind], stated)

@@ -15,7 +15,7 @@ from acquire.loops.answers import answers_by_row
 from acquire.loops.devices import find_device
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.methods import ROLES, Method, Role, load_method
-from acquire.loops.reports import budget_left, last_round
+from acquire.loops.reports import answers_version, budget_left, last_round
 from acquire.loops.stored import StoredCampaign
 from acquire.models.fitted import Model
 from acquire.seeds import derive_seed
@@ -34,7 +34,7 @@ class _Snapshot:
     pool: Pool
     test: Pool | None
     proposals: list[ProposalRecord]
-    answer_count: int
+    version: int
 
     @property
     def next_round(self) -> int:
@@ -52,7 +52,7 @@ class _Snapshot:
         return np.flatnonzero(~taken), np.flatnonzero(taken)
 
     def needs_grading(self) -> bool:
-        return self.test is not None and (self.record.grade or {}).get("answers") != self.answer_count
+        return self.test is not None and (self.record.grade or {}).get("version") != self.version
 
     def settled_round(self) -> int | None:
         """The round that the answers run up to: all are in for it and those before, and none for a later one."""
@@ -82,7 +82,7 @@ class Proposer:
                     stored.pool(store),
                     stored.test(store),
                     store.proposals(stored.id),
-                    store.answer_count(stored.id),
+                    answers_version(store, stored.id),
                 )
             grade, round, batch = self._play(snapshot, holder)
             if grade is None and round is None:
@@ -108,6 +108,7 @@ class Proposer:
             and {proposal.key for proposal in batch}.isdisjoint(proposal.key for proposal in proposals)
         )
 
+    @torch.inference_mode(False)  # The caller's own model may be in it.
     def _play(
         self, snapshot: _Snapshot, holder: str | None
     ) -> tuple[Json | None, RoundRecord | None, list[ProposalRecord]]:
@@ -134,7 +135,7 @@ class Proposer:
         if grading:
             assert model and snapshot.test and test_features is not None
             metrics = model.grade(test_features, snapshot.test.labels.to_pylist())
-            grade = {"metrics": metrics, "labels": len(answers), "answers": snapshot.answer_count}
+            grade = {"metrics": metrics, "labels": len(answers), "version": snapshot.version}
         if not size:
             return grade, None, []
 

@@ -23,6 +23,11 @@ def last_round(proposals: Iterable[ProposalRecord]) -> int:
     return max((proposal.round or 0 for proposal in proposals), default=0)
 
 
+def answers_version(store: Store, campaign: int) -> int:
+    """Grows with any change to the answers, whether told or added with rows."""
+    return store.answer_count(campaign) + sum(part.details["labelled"] for part in store.parts(campaign, "pool"))
+
+
 def status(store: Store, campaign: int) -> Json:
     record, proposals, parts = store.campaign(campaign), store.proposals(campaign), store.parts(campaign, "pool")
     settings = LabellingSettings.of(record)
@@ -46,7 +51,7 @@ def status(store: Store, campaign: int) -> Json:
     else:
         state = "waiting"
     grade = record.grade or {}
-    is_graded = grade.get("answers") == store.answer_count(campaign)
+    is_graded = grade.get("version") == answers_version(store, campaign)
     return {
         "name": record.name,
         "kind": record.kind,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -94,10 +95,12 @@ def _sqlite_path(name: str) -> Path | None:
         scheme = name.partition("://")[0]
         if scheme not in ("sqlite", "sqlite+pysqlite"):
             raise InputError(f"--db takes a file or a sqlite:/// URL; {scheme} is not supported. Name a file.")
+        if not re.match(r"[^/]+://(/|$)", name):
+            raise InputError(f"--db {scheme}://... names a host, and SQLite has none. Write sqlite:///FILE.")
         name = make_url(name).database or ":memory:"
     if name == ":memory:":
         return None
-    path = Path(name).expanduser().resolve()
+    path = Path(os.path.expanduser(name)).resolve()
     if path.is_dir():
         raise InputError(f"{name} is a folder. Give --db a file, such as {Path(name) / 'acquire.db'}.")
     if not path.parent.is_dir():

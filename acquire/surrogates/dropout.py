@@ -18,7 +18,7 @@ _MASKS_IN_BANK = 4096
 
 
 def _masks(shape: Sequence[int], rate: float, generator: torch.Generator) -> Tensor:
-    return (torch.rand(shape, generator=generator) >= rate) / (1 - rate)
+    return (torch.rand(shape, generator=generator, dtype=torch.float32) >= rate).float() / (1 - rate)
 
 
 @dataclass(frozen=True)

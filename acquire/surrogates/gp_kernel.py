@@ -99,7 +99,7 @@ def fit_hyperparameters(
         loss = negative_log_evidence(Hyperparameters(kernel, **values), x, targets)
         for name, (_, mean, spread, _) in priors.items():
             # Adding the log gives the density of the log, whose mode is the prior's mean.
-            loss = loss - (LogNormalPrior(mean, spread).to(x.device).log_prob(values[name]) + logs[name]).sum()
+            loss = loss - (LogNormalPrior(mean, spread).log_prob(values[name]) + logs[name]).sum()
         loss = loss / targets.numel()
         return loss, torch.autograd.grad(loss, list(logs.values()))
 

@@ -105,7 +105,7 @@ class GPPosterior:
         frequencies = self.hyper.frequencies(fit.anchors.shape[1], _FREQUENCIES, seed)
 
         def normal(rows: int) -> Tensor:
-            return torch.randn(rows, n * latents, generator=generator).to(fit.anchors)
+            return torch.randn(rows, n * latents, generator=generator, dtype=torch.float32).to(fit.anchors)
 
         def waves(x: Tensor) -> Tensor:
             phases = x @ frequencies

@@ -31,8 +31,10 @@ class StackedNetwork:
     @classmethod
     def random(cls, members: int, sizes: Sequence[int], activation: Activation, generator: torch.Generator) -> Self:
         # torch's own initialisers would misread the fan-in of a stacked weight.
-        weights = [torch.randn(members, a, b, generator=generator) / a**0.5 for a, b in pairwise(sizes)]
-        return cls(weights, [torch.zeros(members, 1, size) for size in sizes[1:]], activation)
+        weights = [
+            torch.randn(members, a, b, generator=generator, dtype=torch.float32) / a**0.5 for a, b in pairwise(sizes)
+        ]
+        return cls(weights, [torch.zeros_like(weight[:, :1]) for weight in weights], activation)
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Tensor], activation: Activation) -> Self:

@@ -23,7 +23,7 @@ def shuffled_batches(rows: int, steps: int, members: int, size: int, generator: 
 
 def one_cycle(peak: float, steps: int) -> Tensor:
     """Learning rates, `[steps]`: a linear rise over the first fifth, then a cosine fall."""
-    progress = (torch.arange(steps) + 0.5) / steps
+    progress = (torch.arange(steps, dtype=torch.float32) + 0.5) / steps
     return peak * torch.where(progress < 0.2, progress / 0.2, (1 + torch.cos((progress - 0.2) / 0.8 * math.pi)) / 2)
 
 
@@ -45,7 +45,7 @@ def train(
     last_loss = torch.zeros((), device=device)
     means = [torch.zeros_like(parameter) for parameter in parameters]
     squares = [torch.zeros_like(parameter) for parameter in parameters]
-    counts = [torch.zeros((), device=device) for _ in parameters]
+    counts = [torch.zeros((), dtype=torch.float32, device=device) for _ in parameters]
 
     def step() -> None:
         rate, *inputs = (part.index_select(0, position)[0] for part in schedule)

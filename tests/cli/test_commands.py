@@ -98,3 +98,10 @@ def test_commands_that_need_no_campaign_leave_no_file(cli, command):
     result = cli(*command)
     assert result.status == 0 and result.out
     assert list(Path().iterdir()) == []
+
+
+def test_the_batch_of_an_earlier_campaign_is_not_taken_for_this_ones(cli):
+    for seed, file in enumerate(["pool-batch-1.csv", "pool-batch-1-2.csv"]):
+        animals(seed=seed).assign(label="").to_csv("pool.csv", index=False)
+        assert cli("run", "pool.csv", "--strategy", "random", "--json").json["file"] == file
+        Path("acquire.db").unlink()

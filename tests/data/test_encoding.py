@@ -13,7 +13,7 @@ random = np.random.default_rng(0)
 
 def pool_of(rows, like=None):
     source = read_source(rows, [])
-    schema = like.schema if like else infer_schema(source, "label", None, [])
+    schema = like.schema if like else infer_schema(source, "label", None, [], {})
     return Pool(schema, [make_part(source, schema, [None] * len(source.table))])
 
 

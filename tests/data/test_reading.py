@@ -52,6 +52,26 @@ def test_ways_to_save_a_csv(content, expected):
     assert read(content, expected=expected) == CELLS
 
 
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [*((text, "utf-8") for text in ("✓", "≥5", "€", "°C", "да", "猫")), ("é", "cp1252"), ("€", "cp1252")],
+)
+def test_short_labels_in_any_script_are_decoded_rightly(label, encoding):
+    content = "id,label\n" + "".join(f"{row},{label}\n" for row in range(20))
+    assert read(content.encode(encoding))["label"] == [label] * 20
+
+
+def test_a_cut_off_emoji_is_read():
+    assert read(r'{"text": "hi \ud83d"}', "t.jsonl") == {"text": ["hi ?"]}
+
+
+def test_doubtful_readings_are_named(caplog):
+    read("id;a;b;label\n1;950;0.5;\n2;1.200;1.200;\n")
+    assert caplog.messages == ["t.csv, line 3: took the point in '1.200', column 'a', as a decimal point."]
+    read("Survey,May,2024,\nx,y,z,w\n1,2,3,4\n")
+    assert "has no name for column 4. Is it the header?" in caplog.text
+
+
 def test_other_names_and_formats():
     assert read(gzip.compress(CLEAN.encode()), "t.CSV.gz") == CELLS
     assert read(CLEAN.replace(",", "\t"), "t.txt") == CELLS

@@ -120,3 +120,19 @@ def test_a_label_that_fits_two_classes_is_refused():
 def test_too_many_classes_are_refused():
     with pytest.raises(InputError, match="over 1,000 classes"):
         read_classes([f"c{n}" for n in range(1001)], place, [], closed=False)
+
+
+def test_a_whole_number_that_pandas_gave_a_point_is_the_same_class():
+    assert read_classes(["1.0", "2", "01", "1.10"], place, ["1", "2.0", "1.1"], closed=False) == [
+        "1",
+        "2.0",
+        "01",
+        "1.10",
+    ]
+
+
+def test_odd_regression_answers_are_named(caplog):
+    assert read_numbers(["0.5", "50%"], place) == [0.5, 50]
+    assert "row 1: took '50%' as 50" in caplog.text
+    with pytest.raises(InputError, match="row 0: '1e200' is beyond"):
+        read_numbers(["1e200"], place)

@@ -10,6 +10,7 @@ from helpers import QUICK, animals, answer, exported, start, truth
 
 import acquire
 from acquire import InputError
+from acquire.data.reading import read_table
 
 
 @pytest.mark.parametrize("with_ids", [True, False])
@@ -177,3 +178,57 @@ def test_regression_answers_are_numbers():
     assert exported(campaign) == {"r0": 2.5, "r2": -1e-7}
     with pytest.raises(InputError, match="'heavy' is not a finite number"):
         campaign.tell({"r3": "heavy"})
+
+
+def test_a_batch_may_come_back_rounded_but_not_sorted_by_one_column():
+    frame = animals().assign(colour=["Red", "blue"] * 45)
+    campaign = start(frame)
+    with pytest.raises(InputError, match="is not the pool's row"):
+        campaign.tell(frame[:6].assign(id=frame["id"][:6].to_numpy()[::-1]))
+    assert campaign.tell(frame[:6].round(2).assign(colour="RED"))["new"] == 6
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "jsonl"])
+def test_codes_that_look_like_numbers_are_exported_as_typed(form):
+    codes = {"post": ["00501", "10001"], "phone": ["+4915", "15"], "serial": ["4037243513122969389", "7"]}
+    campaign = start(pd.DataFrame(codes | {"huge": np.array([2**63 + 1, 5], dtype=np.uint64)}))
+    campaign.tell({0: "a", 1: "b"})
+    campaign.export(f"labels.{form}")
+    table = read_table(f"labels.{form}")
+    assert {name: table.text(name) for name in codes} == codes
+    assert table.text("huge") == [str(2**63 + 1), "5"]
+
+
+def test_writing_keeps_a_file_whose_answers_are_stored_nowhere(caplog):
+    campaign = start(animals())
+    campaign.tell({"r0": "cat"})
+    for content, is_kept in [
+        ("id,label\nr0,Cat\nr1,\n", False),
+        ("id,label\nr0,dog\n", True),
+        ("id,other\n7,a\n", True),
+    ]:
+        Path("out.csv").write_text(content)
+        campaign.export("out.csv")
+        assert (content in [path.read_text() for path in Path().glob("old-*-out.csv")]) == is_kept
+        assert truth(pd.read_csv("out.csv")) == {"r0": "cat"}
+    assert "kept as old-2-out.csv" in caplog.text
+
+
+def test_positions_that_may_surprise_are_said(caplog):
+    start(animals().drop(columns="id")[::-1]).add(animals(2, seed=1))
+    assert "ids number its rows from 0; its index plays no part" in caplog.text
+    assert "left out columns that the pool lacks: id" in caplog.text
+    Path("gap.csv").write_text("x,label\n1,\n,\n2,\n")
+    assert acquire.label("gap.csv").status()["rows"] == 2
+    assert "empty ones, such as line 3, do not count" in caplog.text
+
+
+def test_added_labels_outdate_the_grade():
+    frame = animals()
+    campaign = start(frame, test=animals(seed=1), budget=20)
+    answer(campaign, frame)
+    campaign.ask()
+    campaign.add(animals(9, seed=2, first=90))
+    assert campaign.status()["needs_grading"]
+    campaign.ask()
+    assert campaign.status()["graded_on"] == 29

@@ -44,6 +44,7 @@ def test_null_skips_a_row_and_arguments_meet_no_shell():
     ("body", "kept", "message"),
     [
         ("label(rows[0]); label(rows[1]); sys.exit(3)", 2, "exited with status 3, with 2 rows unanswered"),
+        ("print(json.dumps(rows[0] | {'label': ['cat']})); label(rows[1])", 1, "not one class"),
         ("label(rows[0]); print('cat')", 1, "Line 2 of its output, 'cat', is not like"),
         ("print(json.dumps(rows[0] | {'label': 'ant'})); label(rows[1])", 1, "Line 1 of its output: 'ant' is not one"),
         ("print(json.dumps({'id': 'other', 'label': 'cat'})); label(rows[1])", 1, "id 'other' is not in this batch"),
@@ -86,3 +87,11 @@ def test_a_holder_is_alive_only_as_the_very_same_process():
     assert leases.is_alive(f"{pid} {started} {host}")
     assert not leases.is_alive(f"{pid} {float(started) - 60} {host}")
     assert not leases.is_alive(f"{pid} {started} another-host")
+
+
+def test_a_labeller_that_only_skips_is_stopped():
+    campaign = start(animals(200), labeller=labeller("for row in rows: label(row, None)"), batch=25)
+    for skipped in (50, 100):
+        with pytest.raises(acquire.AcquireError, match="null for the last 50 rows"):
+            campaign.run()
+        assert campaign.status()["skipped"] == skipped

@@ -133,3 +133,13 @@ def test_the_database_comes_from_the_environment_or_stays_in_memory(monkeypatch)
     monkeypatch.setenv("ACQUIRE_DB", "other.db")
     start(animals())
     assert [path.name for path in Path().iterdir()] == ["other.db"]
+
+
+def test_types_overrule_what_is_inferred():
+    frame = animals(12).assign(dose=range(0, 60, 5), version=["1.2.10", "1.3.11"] * 6)
+    with pytest.raises(InputError, match="version=category"):
+        start(frame)
+    for _ in range(2):
+        campaign = start(frame, types="Dose=number, version=category", strategy="random")
+    with campaign._database.read() as store:
+        assert campaign._stored.pool(store).schema.kinds.items() >= {"dose": "number", "version": "category"}.items()

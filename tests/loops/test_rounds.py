@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from helpers import QUICK, animals, answer, asked, exported, start, truth
 
 import acquire
@@ -158,3 +159,19 @@ def test_a_round_that_loses_a_race_chooses_again_within_the_budget(monkeypatch):
     monkeypatch.setattr(proposing, "cover_pool", cover_while_another_process_asks)
     mine = campaign.ask()
     assert (len(rival), len(mine), len({proposal.id for proposal in rival + mine})) == (5, 3, 8)
+
+
+@pytest.mark.parametrize("surrogate", SURROGATES)
+def test_the_callers_torch_settings_change_no_proposal(surrogate):
+    def proposals():
+        frame = animals()
+        campaign = start(frame, surrogate=surrogate, set=SURROGATES[surrogate], batch=6, db=":memory:")
+        return [proposal.id for _ in range(2) for proposal in answer(campaign, frame)]
+
+    usual = proposals()
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.inference_mode():
+            assert proposals() == usual
+    finally:
+        torch.set_default_dtype(torch.float32)
