@@ -1,6 +1,7 @@
 """The `acquire` command: parse, call the library, print."""
 
 import io
+import os
 import sys
 from typing import NoReturn
 
@@ -13,6 +14,8 @@ from acquire.errors import AcquireError, InputError
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Before torch loads. Its threads would spin between small steps, which on a busy machine is many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Labels may be in any script, whatever the locale.
     with output.showing_notes():

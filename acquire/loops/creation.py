@@ -146,7 +146,7 @@ def _summary(pool: Pool, settings: LabellingSettings, budget: int | None) -> str
     columns = describe(schema.kinds) if schema.shape is None else f"each an array of shape {schema.shape}"
     known = "" if settings.simulate else f"{int(pool.is_labelled.sum()):,} with a known answer, "
     return (
-        f"{counted(len(pool), 'row')} ({columns}), {known}{'no budget' if budget is None else f'budget {budget:,}'}. "
+        f"{counted(len(pool), 'row')} ({columns}), {known}{'no budget' if budget is None else f'budget {budget:,}'}.\n"
         f"The task is {TASK_NAMES[settings.task]} of {settings.target!r}."
     )
 

@@ -65,5 +65,6 @@ class StackedNetwork:
                 x = _ACTIVATIONS[self.activation](x)
                 if masks is not None:
                     x = x * masks[layer - 1]
-            x = torch.baddbmm(bias, x.expand(len(weight), -1, -1), weight)
+            shared = x.shape[0] != weight.shape[0]
+            x = torch.baddbmm(bias, x.expand(weight.shape[0], -1, -1) if shared else x, weight)
         return x

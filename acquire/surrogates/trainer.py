@@ -37,18 +37,15 @@ def train(
     """Update `parameters` in place, and return the last loss.
 
     Step `s` minimises `loss(*(part[s] for part in plan))` at `rates[s]`. All randomness is in the
-    plan, so a step has no input from the host, and every device sees the same batches.
+    plan, so a step can be replayed, and every device sees the same batches.
     """
     device = parameters[0].device
     schedule = [part.to(device) for part in (rates, *plan)]
-    position = torch.zeros(1, dtype=torch.long, device=device)
-    last_loss = torch.zeros((), device=device)
     means = [torch.zeros_like(parameter) for parameter in parameters]
     squares = [torch.zeros_like(parameter) for parameter in parameters]
     counts = [torch.zeros((), dtype=torch.float32, device=device) for _ in parameters]
 
-    def step() -> None:
-        rate, *inputs = (part.index_select(0, position)[0] for part in schedule)
+    def step(rate: Tensor, *inputs: Tensor) -> Tensor:
         value = loss(*inputs)
         # The fused kernel walks raw memory, so gradients must be laid out like their parameters.
         gradients = [gradient.contiguous() for gradient in torch.autograd.grad(value, parameters)]
@@ -58,19 +55,29 @@ def train(
                 fused=True, capturable=device.type == "cuda", amsgrad=False, maximize=False,
                 lr=rate, beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=weight_decay,
             )  # fmt: skip
-            last_loss.copy_(value)
-            position.add_(1)
+        return value.detach()
 
+    as_graph = device.type == "cuda" and len(rates) > _STEPS_BEFORE_CAPTURE
     with torch.enable_grad():
-        if device.type == "cuda" and len(rates) > _STEPS_BEFORE_CAPTURE:
-            _repeat_as_graph(step, len(rates), device)
-        else:
-            for _ in range(len(rates)):
-                step()
-    return last_loss.item()
+        return (_run_as_graph if as_graph else _run_eagerly)(step, schedule).item()
 
 
-def _repeat_as_graph(step: Callable[[], None], steps: int, device: torch.device) -> None:
+def _run_eagerly(step: Callable[..., Tensor], schedule: Sequence[Tensor]) -> Tensor:
+    for inputs in zip(*schedule, strict=True):
+        last_loss = step(*inputs)
+    return last_loss
+
+
+def _run_as_graph(step: Callable[..., Tensor], schedule: Sequence[Tensor]) -> Tensor:
+    device = schedule[0].device
+    position = torch.zeros(1, dtype=torch.long, device=device)
+    last_loss = torch.zeros((), device=device)
+
+    def next_step() -> None:
+        # The graph finds its own inputs, so a replay needs nothing from the host.
+        last_loss.copy_(step(*(part.index_select(0, position)[0] for part in schedule)))
+        position.add_(1)
+
     with torch.cuda.device(device):
         # Capture needs warmed-up libraries and a side stream. The warm-up steps are real ones;
         # the captured step is only recorded.
@@ -78,11 +85,12 @@ def _repeat_as_graph(step: Callable[[], None], steps: int, device: torch.device)
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
             for _ in range(_STEPS_BEFORE_CAPTURE):
-                step()
+                next_step()
         torch.cuda.current_stream().wait_stream(side)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=side):
-            step()
-        for _ in range(steps - _STEPS_BEFORE_CAPTURE):
+            next_step()
+        for _ in range(len(schedule[0]) - _STEPS_BEFORE_CAPTURE):
             graph.replay()
         torch.cuda.synchronize()
+    return last_loss

@@ -7,6 +7,8 @@ import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from acquire.surrogates import Categorical, Gaussian, trainer
 from acquire.surrogates.dropout import Dropout, DropoutPosterior
@@ -75,18 +77,43 @@ def test_regression_learns_where_the_noise_is(surrogate):
     assert noise.sqrt().tolist() == pytest.approx([0.3, 1.0], rel=0.3)
 
 
-def test_graph_replay_takes_exactly_the_planned_steps(monkeypatch):
-    """With stand-ins for CUDA's calls, so this checks the counting only. A captured step does not run."""
-    capturing, ran = [], []
+class RecordedGraph(TorchDispatchMode):
+    """A CUDA graph's rules, on the CPU: capture changes nothing, and replay repeats kernels on the same memory."""
+
+    def __init__(self):
+        super().__init__()
+        self.kernels, self.before = [], []
+
+    def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
+        assert kernel is not torch.ops.aten._local_scalar_dense.default, "a graph cannot hand a value to the host"
+        for parameter, argument in zip(kernel._schema.arguments, args, strict=False):
+            if parameter.alias_info and parameter.alias_info.is_write:
+                self.before += [(tensor, tensor.clone()) for tensor in tree_leaves(argument)]
+        result = kernel(*args, **(kwargs or {}))
+        self.kernels.append((kernel, args, kwargs or {}, result))
+        return result
+
+    @torch.no_grad()
+    def replay(self):
+        for kernel, args, kwargs, result in self.kernels:
+            for kept, new in zip(tree_leaves(result), tree_leaves(kernel(*args, **kwargs)), strict=True):
+                if kept is not None and kept.data_ptr() != new.data_ptr():
+                    kept.data.copy_(new)
 
     @contextmanager
-    def capture(graph, stream):
-        capturing.append(True)
-        yield
-        capturing.clear()
+    def capturing(self, stream):
+        with self:
+            yield
+        for tensor, value in reversed(self.before):
+            tensor.data.copy_(value)
 
-    def step():
-        ran.extend([] if capturing else ["eager"])
+
+@pytest.mark.parametrize("surrogate", [Ensemble(steps=12, members=2), Dropout(steps=12)])
+@pytest.mark.parametrize("likelihood", [Categorical(2), Gaussian()])
+def test_replaying_one_recorded_step_equals_eager_training(surrogate, likelihood, monkeypatch):
+    x = torch.randn(100, 3, generator=seeded())
+    y = (x[:, 0] > 0).long() if isinstance(likelihood, Categorical) else x[:, 0]
+    eager = surrogate.fit(x, y, likelihood, 0)
 
     stream = SimpleNamespace(wait_stream=lambda other: None)
     stand_ins = {
@@ -94,28 +121,13 @@ def test_graph_replay_takes_exactly_the_planned_steps(monkeypatch):
         "stream": nullcontext,
         "Stream": lambda: stream,
         "current_stream": lambda: stream,
-        "CUDAGraph": lambda: SimpleNamespace(replay=lambda: ran.append("replayed")),
-        "graph": capture,
+        "CUDAGraph": RecordedGraph,
+        "graph": RecordedGraph.capturing,
         "synchronize": lambda: None,
     }
     for name, stand_in in stand_ins.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
-    trainer._repeat_as_graph(step, 10, torch.device("cuda"))
-    assert ran == ["eager"] * 3 + ["replayed"] * 7
-
-
-@pytest.mark.parametrize("surrogate", [Ensemble(steps=2), Dropout(steps=2)])
-@pytest.mark.parametrize("likelihood", [Categorical(2), Gaussian()])
-def test_a_step_never_reads_a_value_from_the_device(surrogate, likelihood, monkeypatch):
-    """A CUDA graph cannot hold such a read. Meta tensors have no values, so any read of one raises."""
-    stepped = []
-
-    def train_without_values(parameters, loss, plan, rates, weight_decay):
-        value = loss(*(part[0].to("meta") for part in plan))
-        stepped.extend(torch.autograd.grad(value, parameters))
-        return 0.0
-
-    monkeypatch.setattr("acquire.surrogates.network.train", train_without_values)
-    y = torch.zeros(3, dtype=torch.long if isinstance(likelihood, Categorical) else torch.float, device="meta")
-    surrogate.fit(torch.zeros(3, 2, device="meta"), y, likelihood, 0)
-    assert [gradient.device.type for gradient in stepped] == ["meta"] * 6
+    monkeypatch.setattr(trainer, "_run_eagerly", trainer._run_as_graph)
+    replayed = surrogate.fit(x, y, likelihood, 0)
+    assert_close(replayed.tensors(), eager.tensors())
+    assert replayed.diagnostics == pytest.approx(eager.diagnostics)
