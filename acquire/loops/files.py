@@ -39,7 +39,7 @@ def output_path(stored: StoredCampaign, out: PathLike) -> Path:
         return path
     with stored.database.read() as store:
         settings = stored.settings(store)
-        pending = {proposal.key for proposal in store.proposals(stored.id) if proposal.state == "pending"}
+    pending = {proposal.key for proposal in stored.pending()}
     if path.resolve() == stored.database.path or str(path.resolve()) == settings.source:
         raise InputError(f"{path} is this campaign's pool or database. Name another file with --out.")
     batch = _Batch.read(path, settings.target) if pending else None

@@ -10,20 +10,17 @@ import pandas as pd
 
 from acquire.data.cells import cell_text
 from acquire.data.intake import Rows
-from acquire.data.labels import Answer
 from acquire.data.reading import PathLike
-from acquire.data.writing import Cell, has_number_cells, to_frame, to_rows
+from acquire.data.writing import has_number_cells, to_frame, to_rows
 from acquire.errors import InputError
 from acquire.loops import answers as answering
-from acquire.loops import leases, reports
+from acquire.loops import reports
 from acquire.loops.adding import add_rows
 from acquire.loops.files import output_path, row_columns, write_batch, write_batch_unnamed, write_keeping_work
-from acquire.loops.labeller import labeller_arguments, refuse_endless_skipping, run_labeller
 from acquire.loops.methods import Role
 from acquire.loops.options import whole_number
-from acquire.loops.stored import StoredCampaign
+from acquire.loops.stored import StoredCampaign, rows_of
 from acquire.notes import held_notes
-from acquire.storage.records import ProposalRecord
 
 if TYPE_CHECKING:
     from acquire.loops.proposing import Proposer
@@ -63,10 +60,12 @@ class LabellingCampaign:
             raise InputError("--batch asks for new rows and --pending for outstanding ones. Use one of them.")
         size = None if batch is None else whole_number("--batch", batch, least=1)
         path = None if out is None else output_path(self._stored, out)
-        records = self._pending() if pending else self._proposer.propose(size=size, device=device)
+        records = self._stored.pending() if pending else self._proposer.propose(size=size, device=device)
         if path is not None:
             write_batch(self._stored, path, [record.key for record in records])
-        rows = to_rows(self._columns(records))
+        with self._database.read() as store:
+            pool = self._stored.pool(store)
+        rows = to_rows(row_columns(pool, rows_of(records), typed=True))
         return [
             Proposal(record.key, record.round or 0, {k: cell for k, cell in row.items() if k != "id"}, record.reason)
             for record, row in zip(records, rows, strict=True)
@@ -104,32 +103,23 @@ class LabellingCampaign:
 
         `progress` gets the status after each step. Returns the last status.
         """
+        from acquire.loops import unattended
+
         with self._database.read() as store:
-            settings, logged = self._stored.settings(store), store.answer_count(self._stored.id)
-        if settings.answers_from == "people":
+            settings = self._stored.settings(store)
+
+        def report() -> None:
+            if progress:
+                progress(self.status())
+
+        if settings.simulate:
+            unattended.simulate(self._stored, self._proposer, report)
+        elif settings.labeller:
+            unattended.consult_labeller(self._stored, settings, self._proposer, report)
+        else:
             raise InputError("This campaign has no labeller and is no simulation. Use ask and tell, or give one.")
-        if settings.labeller:
-            labeller_arguments(settings.labeller, settings.folder)
-        holder = None if settings.simulate else leases.this_process()
-        report = progress or (lambda status: None)
-        try:
-            while batch := (self._reclaim(holder) if holder else self._pending()) or self._proposer.propose(
-                holder=holder
-            ):
-                report(self.status())
-                if settings.simulate:
-                    self._reveal(batch)
-                else:
-                    run_labeller(self._stored, settings, self._columns(batch))
-                    refuse_endless_skipping(self._stored, logged)
-                report(self.status())
-        finally:
-            if holder:
-                with self._database.write() as store:
-                    mine = [proposal.key for proposal in store.proposals(self._stored.id) if proposal.holder == holder]
-                    store.set_holder(self._stored.id, mine, leases.RELEASED)
-        report(status := self.status())
-        return status
+        report()
+        return self.status()
 
     def status(self) -> dict[str, Any]:
         """As `acquire status --json`."""
@@ -160,39 +150,9 @@ class LabellingCampaign:
 
         return Proposer(self._stored, self._supplied)
 
-    def _pending(self) -> list[ProposalRecord]:
-        with self._database.read() as store:
-            return [proposal for proposal in store.proposals(self._stored.id) if proposal.state == "pending"]
-
-    def _reclaim(self, holder: str) -> list[ProposalRecord]:
-        """Take over what a labeller left unfinished. Rows handed to a person have no holder, and stay theirs."""
-        with self._database.write() as store:
-            held = (proposal for proposal in store.proposals(self._stored.id) if proposal.holder is not None)
-            abandoned = [proposal for proposal in held if not leases.is_alive(proposal.holder or leases.RELEASED)]
-            store.set_holder(self._stored.id, [proposal.key for proposal in abandoned], holder)
-        return abandoned
-
-    def _reveal(self, batch: Sequence[ProposalRecord]) -> None:
-        with self._database.write() as store:
-            read = self._stored.settings(store).read_label
-            rows = _rows(batch)
-            revealed: dict[int, Answer] = dict(
-                zip(rows, map(read, self._stored.pool(store).labels_at(rows)), strict=True)
-            )
-            answering.record_answers(store, self._stored, revealed, "simulation")
-
-    def _columns(self, records: Sequence[ProposalRecord]) -> dict[str, Sequence[Cell]]:
-        with self._database.read() as store:
-            pool = self._stored.pool(store)
-        return row_columns(pool, _rows(records), typed=True)
-
     def _hand_out(self, batch: Sequence[Proposal]) -> str:
         """For the command line: write the batch to a file that we name."""
         return str(write_batch_unnamed(self._stored, batch[-1].round, [proposal.id for proposal in batch]))
-
-
-def _rows(records: Sequence[ProposalRecord]) -> list[int]:
-    return [record.position for record in records if record.position is not None]
 
 
 def _ids(ids: Iterable[object] | str) -> list[str]:

@@ -1,7 +1,7 @@
 """One labelling campaign's place in its database, with its rows kept in memory once read."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
@@ -10,8 +10,12 @@ from acquire.data.labels import MOST_CLASSES
 from acquire.data.pool import Part, Pool, Schema
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.storage.database import Database
-from acquire.storage.records import Json, PartRecord
+from acquire.storage.records import Json, PartRecord, ProposalRecord
 from acquire.storage.store import Store
+
+
+def rows_of(proposals: Iterable[ProposalRecord]) -> list[int]:
+    return [proposal.position for proposal in proposals if proposal.position is not None]
 
 
 def pool_schema(settings: LabellingSettings) -> Schema:
@@ -64,6 +68,10 @@ class StoredCampaign:
     def test(self, store: Store) -> Pool | None:
         test = self._rows(store, "test", test_schema(pool_schema(self.settings(store))))
         return test if test.parts else None
+
+    def pending(self) -> list[ProposalRecord]:
+        with self.database.read() as store:
+            return [proposal for proposal in store.proposals(self.id) if proposal.state == "pending"]
 
     def classes_in_use(self, store: Store) -> list[str]:
         """Those that came with the pool or the test rows, and those answered."""

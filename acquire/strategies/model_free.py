@@ -21,7 +21,11 @@ class Random(Settings):
         return Batch(request.open_rows[batches.sampled(request, np.ones(len(request.open_rows)))].tolist())
 
 
-def cover_pool(request: Request) -> Batch:
+class CoverPool:
     """Rows that stand for the pool, for as long as the answers cannot train a model."""
-    picked = batches.covering(request, np.ones(len(request.open_rows)), SHORTLIST, REACH)
-    return Batch(request.open_rows[picked].tolist())
+
+    needs_model = False
+
+    def select(self, request: Request) -> Batch:
+        picked = batches.covering(request, np.ones(len(request.open_rows)), SHORTLIST, REACH)
+        return Batch(request.open_rows[picked].tolist())

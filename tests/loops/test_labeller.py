@@ -76,10 +76,10 @@ def test_rows_of_a_live_process_are_left_to_it():
 
     def run_another_meanwhile(status):
         if status["pending"]:
-            seen.append(campaign._reclaim("another process"))
+            seen.append(acquire.resume().run()["done"])
 
     campaign.run(run_another_meanwhile)
-    assert seen == [[]]
+    assert seen == [0]
 
 
 def test_a_holder_is_alive_only_as_the_very_same_process():

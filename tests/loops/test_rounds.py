@@ -7,7 +7,7 @@ import torch
 from helpers import QUICK, animals, answer, asked, exported, start, truth
 
 import acquire
-from acquire.loops import proposing
+from acquire.strategies.model_free import CoverPool
 
 SURROGATES = {"ensemble": QUICK | {"steps": 100}, "dropout": {"steps": 100}, "gp": {}}
 
@@ -149,14 +149,14 @@ def test_a_half_answered_round_gets_no_grade_of_its_own():
 
 def test_a_round_that_loses_a_race_chooses_again_within_the_budget(monkeypatch):
     campaign, rival = start(animals(), batch=5, budget=8), []
-    cover = proposing.cover_pool
+    cover = CoverPool.select
 
-    def cover_while_another_process_asks(request):
-        monkeypatch.setattr(proposing, "cover_pool", cover)
+    def cover_while_another_process_asks(self, request):
+        monkeypatch.setattr(CoverPool, "select", cover)
         rival.extend(acquire.resume().ask())
-        return cover(request)
+        return cover(self, request)
 
-    monkeypatch.setattr(proposing, "cover_pool", cover_while_another_process_asks)
+    monkeypatch.setattr(CoverPool, "select", cover_while_another_process_asks)
     mine = campaign.ask()
     assert (len(rival), len(mine), len({proposal.id for proposal in rival + mine})) == (5, 3, 8)
 

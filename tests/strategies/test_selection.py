@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from acquire import AcquireError
 from acquire.strategies import Request, batches
 from acquire.strategies.coverage import KernelCoverage
-from acquire.strategies.model_free import Random, cover_pool
+from acquire.strategies.model_free import CoverPool, Random
 from acquire.strategies.uncertainty import Bald, Entropy, Margin
 from acquire.surrogates import Categorical, Gaussian
 from acquire.surrogates.dropout import Dropout
@@ -97,8 +97,8 @@ def clusters(centres, rows_each=40):
 
 def test_the_first_batch_has_a_row_of_each_cluster():
     x = clusters([[0, 0], [0, 5], [5, 0], [5, 5]])
-    assert sorted(row // 40 for row in cover_pool(request(x, 4)).rows) == [0, 1, 2, 3]
-    assert sorted(row // 40 for row in cover_pool(request(x, 2, taken=[0, 40])).rows) == [2, 3]
+    assert sorted(row // 40 for row in CoverPool().select(request(x, 4)).rows) == [0, 1, 2, 3]
+    assert sorted(row // 40 for row in CoverPool().select(request(x, 2, taken=[0, 40])).rows) == [2, 3]
 
 
 def test_the_default_spreads_where_top_k_bunches_and_leaves_certain_rows_out():

@@ -1,0 +1,53 @@
+"""Runs a campaign whose answers need no person: a simulation, or a labeller."""
+
+from collections.abc import Callable, Sequence
+
+from acquire.loops import leases
+from acquire.loops.answers import record_answers
+from acquire.loops.files import row_columns
+from acquire.loops.labeller import labeller_arguments, refuse_endless_skipping, run_labeller
+from acquire.loops.labelling_settings import LabellingSettings
+from acquire.loops.proposing import Proposer
+from acquire.loops.stored import StoredCampaign, rows_of
+from acquire.storage.records import ProposalRecord
+
+
+def simulate(stored: StoredCampaign, proposer: Proposer, report: Callable[[], None]) -> None:
+    """Revealing an answer twice changes nothing, so a simulation needs no lease."""
+    while batch := stored.pending() or proposer.propose():
+        report()
+        rows = rows_of(batch)
+        with stored.database.write() as store:
+            labels = map(stored.settings(store).read_label, stored.pool(store).labels_at(rows))
+            record_answers(store, stored, dict(zip(rows, labels, strict=True)), "simulation")
+        report()
+
+
+def consult_labeller(
+    stored: StoredCampaign, settings: LabellingSettings, proposer: Proposer, report: Callable[[], None]
+) -> None:
+    assert settings.labeller
+    labeller_arguments(settings.labeller, settings.folder)
+    holder = leases.this_process()
+    with stored.database.read() as store:
+        logged = store.answer_count(stored.id)
+    try:
+        while batch := _reclaim(stored, holder) or proposer.propose(holder=holder):
+            report()
+            with stored.database.read() as store:
+                pool = stored.pool(store)
+            run_labeller(stored, settings, row_columns(pool, rows_of(batch), typed=True))
+            refuse_endless_skipping(stored, logged)
+            report()
+    finally:
+        with stored.database.write() as store:
+            mine = [proposal.key for proposal in store.proposals(stored.id) if proposal.holder == holder]
+            store.set_holder(stored.id, mine, leases.RELEASED)
+
+
+def _reclaim(stored: StoredCampaign, holder: str) -> Sequence[ProposalRecord]:
+    """Take over what a labeller left unfinished. Rows handed to a person have no holder, and stay theirs."""
+    with stored.database.write() as store:
+        abandoned = [p for p in store.proposals(stored.id) if p.holder is not None and not leases.is_alive(p.holder)]
+        store.set_holder(stored.id, [proposal.key for proposal in abandoned], holder)
+    return abandoned
