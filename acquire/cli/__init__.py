@@ -28,5 +28,6 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             status = error.exit_code
             output.error(f"{error.format_message()} See --help.", as_json="--json" in arguments)
     if status == 130:
-        output.error("Interrupted. Every answer so far is stored; `acquire resume` carries on.", "--json" in arguments)
+        message = "Interrupted. Every answer so far is stored; `acquire resume` carries on."
+        output.error(message, as_json="--json" in arguments, lead="\n")
     sys.exit(status)

@@ -46,8 +46,8 @@ def document(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def error(message: str, as_json: bool) -> None:
-    say(f"Error: {message}", stderr=True, style="red")
+def error(message: str, *, as_json: bool, lead: str = "Error: ") -> None:
+    say(lead + message, stderr=True, style="red")
     if as_json:
         document({"error": message})
 
