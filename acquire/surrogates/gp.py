@@ -28,7 +28,7 @@ class GP(Settings):
     """matern (5/2) or rbf."""
     exact_up_to: int = Field(2000, ge=1, le=20_000)
     """With more labels than this, the GP is sparse."""
-    inducing: int = Field(1000, ge=1, le=20_000)
+    inducing: int = Field(2000, ge=1, le=20_000)
     """Inducing points of the sparse GP."""
     tune_on: int = Field(500, ge=2, le=20_000)
     """The most labels that the search for hyperparameters uses."""
