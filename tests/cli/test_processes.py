@@ -64,7 +64,7 @@ def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch,
     (frame if source == "simulate" else frame.assign(label="")).to_csv("pool.csv", index=False)
     animals(seed=1).to_csv("test.csv", index=False)
     answers_from = ["--simulate"] if source == "simulate" else ["--labeller", labeller(0.01)]
-    command = ["run", "pool.csv", "--test", "test.csv", "--batch", 4, "--budget", 100, *answers_from, *QUICK_FLAGS]
+    command = ["run", "pool.csv", "--test", "test.csv", "--batch", 4, "--budget", 160, *answers_from, *QUICK_FLAGS]
     assert launch(*command, "--db", "unbroken.db").wait(PATIENCE) == 0
 
     chance, held, killed_midway = random.Random(0), {}, 0
@@ -79,7 +79,7 @@ def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch,
         status = process.wait()
         stored = exported(acquire.resume()) if acquire.campaigns() else {}
         assert stored.items() >= (held | seen).items()
-        killed_midway += status == -signal.SIGKILL and 0 < len(stored) < 100
+        killed_midway += status == -signal.SIGKILL and 0 < len(stored) < 160
         held = stored
     assert killed_midway >= 3
     assert launch(*command).wait(PATIENCE) == 0
@@ -87,7 +87,7 @@ def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch,
     broken, unbroken = acquire.resume(), acquire.resume(db="unbroken.db")
     untimed = [[round | {"seconds": None} for round in c.history()["rounds"]] for c in (broken, unbroken)]
     assert untimed[0] == untimed[1]
-    assert len(exported(broken)) == 100 and exported(broken).items() <= truth(frame).items()
+    assert len(exported(broken)) == 160 and exported(broken).items() <= truth(frame).items()
 
 
 def test_ctrl_c_exits_130_and_keeps_the_answers(launch):
