@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import acquire
 from acquire.cli.output import say, table
 from acquire.errors import counted, listed
 
@@ -22,8 +21,11 @@ class Hints:
     name: str
 
     def command(self, *words: str) -> str:
+        from acquire.loops.lookup import all_campaigns
+        from acquire.storage.database import Database
+
         flags = [f"--db={self.db}"] if self.db else []
-        if len(acquire.campaigns(self.db)) > 1:
+        if len(all_campaigns(Database(self.db))) > 1:
             flags.append(f"--name={self.name}")
         return shlex.join(["acquire", *words, *flags])
 

@@ -56,11 +56,12 @@ class TableEncoder:
             if len(counts) > MOST_CATEGORIES:
                 note(f"Column {name!r} has {len(counts):,} categories; only the {MOST_CATEGORIES} commonest count.")
 
-    def note_unseen(self, other: Pool, source: str, consequence: str) -> None:
-        for name, counts in self._counts.items():
-            if unseen := sorted(set(_Categories(other, name).keys) - set(counts) - {""}):
-                what = counted(len(unseen), "category", "categories")
-                note(f"{source}: column {name!r} has {what} not seen in the pool ({listed(unseen, 5)}); {consequence}.")
+
+def note_unseen_categories(pool: Pool, other: Pool, source: str, consequence: str) -> None:
+    for name in (name for name, kind in pool.schema.kinds.items() if kind == "category"):
+        if unseen := sorted(set(_Categories(other, name).keys) - set(_Categories(pool, name).keys) - {""}):
+            what = counted(len(unseen), "category", "categories")
+            note(f"{source}: column {name!r} has {what} not seen in the pool ({listed(unseen, 5)}); {consequence}.")
 
 
 class ArrayEncoder:

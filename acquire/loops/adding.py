@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from acquire.data.encoding import TableEncoder
+from acquire.data.encoding import note_unseen_categories
 from acquire.data.intake import Rows, make_part, read_source
 from acquire.data.matching import NEW, match_rows
 from acquire.data.pool import Pool
 from acquire.errors import AcquireError, InputError, counted, listed
-from acquire.loops.answers import current_answer, read_answers, record_answers
+from acquire.loops.answers import answers_by_row, answers_in, record_answers
 from acquire.loops.stored import PackedPart, StoredCampaign
 from acquire.notes import inform, note
 
@@ -19,8 +19,7 @@ def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
     schema = pool.schema
     source = read_source(rows, [schema.target, *schema.kinds])
     table = source.table
-    cells = source.target_cells(schema.target)
-    answers = read_answers(cells, table.place, settings.task, settings.classes, in_use, distinct=True)
+    answers = answers_in(source, settings, in_use)
     part = make_part(source, schema, answers, pool.parts[0])
     positions, changed = match_rows(pool, part)
     if changed.any():
@@ -32,24 +31,17 @@ def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
     new = np.flatnonzero(positions == NEW)
     joining = part.take(new)
     packed = PackedPart.of(joining, schema)
-    if len(new) and schema.shape is None:
-        TableEncoder(pool).note_unseen(Pool(schema, [joining]), table.source, "the model learns it from now on")
+    note_unseen_categories(pool, Pool(schema, [joining]), table.source, "the model learns it from now on")
 
     # A row that the pool has may have been labelled in the file since.
     pairs = zip(positions.tolist(), answers, strict=True)
     offered = {} if settings.simulate else {row: answer for row, answer in pairs if row != NEW and answer is not None}
-    ids = pool.ids(list(offered))
     with stored.database.write() as store:
         if stored.pool(store) is not pool:
             raise AcquireError("Another process added rows at the same time, so these were not added. Try again.")
-        proposals = store.proposals_by_key(stored.id, ids)
-        fresh, disputed = {}, []
-        for id, (row, answer), given in zip(ids, offered.items(), pool.labels_at(list(offered)), strict=True):
-            held = current_answer(settings, proposals.get(id), given)
-            if held is None:
-                fresh[row] = answer
-            elif held != answer:
-                disputed.append(id)
+        standing = answers_by_row(settings, pool, store.proposals(stored.id))
+        fresh = {row: answer for row, answer in offered.items() if row not in standing}
+        disputed = pool.ids([row for row, answer in offered.items() if standing.get(row, answer) != answer])
         record_answers(store, stored, fresh, "add")
         if len(new):
             packed.save(store, stored.id, "pool")

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from acquire.data.cells import cell_text, fold
-from acquire.data.labels import Answer, Place, Task, read_classes, read_numbers
+from acquire.data.intake import Source
+from acquire.data.labels import Answer, Place, read_classes, read_numbers
 from acquire.data.matching import shares_unlike
 from acquire.data.pool import Pool
 from acquire.data.reading import read_table
@@ -56,18 +57,17 @@ def read_told(answers: Answers, pool: Pool) -> Told:
     return told
 
 
-def read_answers(
-    cells: Sequence[str],
-    place: Place,
-    task: Task,
-    declared: Sequence[str] | None,
-    in_use: Iterable[str],
-    *,
-    distinct: bool,
+def answers_in(source: Source, settings: LabellingSettings, in_use: Iterable[str]) -> Sequence[Answer | None]:
+    """Those that come with rows, among which `a` and `A` are two classes."""
+    return _read_answers(source.target_cells(settings.target), source.table.place, settings, in_use, distinct=True)
+
+
+def _read_answers(
+    cells: Sequence[str], place: Place, settings: LabellingSettings, in_use: Iterable[str], *, distinct: bool
 ) -> Sequence[Answer | None]:
-    if task == "regress":
+    if settings.task == "regress":
         return read_numbers(cells, place)
-    return read_classes(cells, place, declared or in_use, closed=bool(declared), distinct=distinct)
+    return read_classes(cells, place, settings.classes or in_use, closed=bool(settings.classes), distinct=distinct)
 
 
 def record_told(store: Store, stored: StoredCampaign, told: Told, source: str) -> dict[str, int]:
@@ -75,7 +75,7 @@ def record_told(store: Store, stored: StoredCampaign, told: Told, source: str) -
     settings, pool = stored.settings(store), stored.pool(store)
     in_use = stored.classes_in_use(store)
     rows = [_position(pool, id, told.place(row)) for row, id in enumerate(told.ids)]
-    answers = read_answers(told.cells, told.place, settings.task, settings.classes, in_use, distinct=False)
+    answers = _read_answers(told.cells, told.place, settings, in_use, distinct=False)
     by_row: dict[int, Answer] = {}
     for line, (row, answer) in enumerate(zip(rows, answers, strict=True)):
         if answer is not None and by_row.setdefault(row, answer) != answer:
@@ -98,7 +98,7 @@ def record_answers(store: Store, stored: StoredCampaign, by_row: Mapping[int, An
     unasked, entries, corrections = [], [], []
     counts = {"new": 0, "corrected": 0, "unchanged": 0}
     for id, row, given in zip(ids, rows, pool.labels_at(rows), strict=True):
-        earlier = current_answer(settings, proposals.get(id), given)
+        earlier = _current_answer(settings, proposals.get(id), given)
         if earlier == by_row[row]:
             counts["unchanged"] += 1
             continue
@@ -120,7 +120,7 @@ def record_answers(store: Store, stored: StoredCampaign, by_row: Mapping[int, An
     return counts
 
 
-def current_answer(settings: LabellingSettings, proposal: ProposalRecord | None, given: str) -> Answer | None:
+def _current_answer(settings: LabellingSettings, proposal: ProposalRecord | None, given: str) -> Answer | None:
     """`given` is the target cell that the row came with."""
     if proposal is not None:
         return proposal.answer[settings.target] if proposal.answer else None

@@ -13,7 +13,7 @@ from acquire.data.matching import match_rows
 from acquire.data.pool import Part, Pool
 from acquire.errors import InputError, listed
 from acquire.loops import leases
-from acquire.loops.answers import answers_by_row, read_answers
+from acquire.loops.answers import answers_by_row, answers_in
 from acquire.loops.creation import test_part
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.options import Changes, Fixed
@@ -31,8 +31,10 @@ def carry_on(
     test_rows: Rows | None = None,
 ) -> None:
     with stored.database.read() as store:
-        record, pool, test = store.campaign(stored.id), stored.pool(store), stored.test(store)
-        in_use, proposals = stored.classes_in_use(store), store.proposals(stored.id)
+        record, pool, in_use = store.campaign(stored.id), stored.pool(store), stored.classes_in_use(store)
+        # Every `tell` and `ask` comes through here, and only files given again need these.
+        test = None if test_rows is None else stored.test(store)
+        proposals = [] if rows is None else store.proposals(stored.id)
     before = LabellingSettings.of(record)
     _refuse_other_values(record, before, fixed or Fixed())
     settings, budget = changes.applied_to(before), changes.checked_budget()
@@ -102,9 +104,7 @@ def _same_pool(
         "for new rows or labels, `acquire resume` to carry on as it is, or another --name for a new campaign."
     )
     try:
-        cells, place = source.target_cells(settings.target), source.table.place
-        labels = read_answers(cells, place, settings.task, settings.classes, pool.distinct_labels, distinct=True)
-        part = make_part(source, pool.schema, labels, pool.parts[0])
+        part = make_part(source, pool.schema, answers_in(source, settings, pool.distinct_labels), pool.parts[0])
     except InputError as error:
         raise other_pool from error
     if not _holds(pool, part, answers):

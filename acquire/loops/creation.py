@@ -8,13 +8,13 @@ import numpy as np
 
 from acquire.data.cells import text_column
 from acquire.data.columns import describe
-from acquire.data.encoding import TableEncoder
+from acquire.data.encoding import TableEncoder, note_unseen_categories
 from acquire.data.intake import Source, default_target, infer_schema, make_part
 from acquire.data.labels import Task, infer_task
 from acquire.data.numbers import is_blank, numbers
 from acquire.data.pool import Part, Pool
 from acquire.errors import InputError, counted, listed, nearest
-from acquire.loops.answers import read_answers
+from acquire.loops.answers import answers_in
 from acquire.loops.labelling_settings import KIND, TASK_NAMES, LabellingSettings
 from acquire.loops.options import Changes, Fixed, whole_number
 from acquire.loops.stored import PackedPart, test_schema
@@ -41,8 +41,7 @@ def create_campaign(
         simulate=bool(fixed.simulate),
     )
     settings = changes.applied_to(settings)
-    cells = source.target_cells(schema.target)
-    answers = read_answers(cells, source.table.place, settings.task, settings.classes, [], distinct=True)
+    answers = answers_in(source, settings, [])
     pool = Pool(schema, [make_part(source, schema, answers)])
     _check_labels(pool, settings, source.table.source)
     _check_features(pool, source.table.source)
@@ -68,8 +67,7 @@ def test_part(source: Source, pool: Pool, settings: LabellingSettings, classes: 
     schema, table = test_schema(pool.schema), source.table
     if source.array is None and pool.schema.shape is None:
         table.require(schema.target, "the test rows' answers")
-    cells = source.target_cells(schema.target)
-    answers = read_answers(cells, table.place, settings.task, settings.classes, classes, distinct=True)
+    answers = answers_in(source, settings, classes)
     part = make_part(source, schema, answers, pool.parts[0])
     answered = np.flatnonzero([answer is not None for answer in answers])
     if not len(answered):
@@ -79,8 +77,7 @@ def test_part(source: Source, pool: Pool, settings: LabellingSettings, classes: 
     part = part.take(answered)
     if settings.task == "classify" and classes and set(classes).isdisjoint(answers):
         note(f"{table.source} has none of the pool's classes ({listed(classes, 5)}). Are they spelt the same way?")
-    if schema.shape is None:
-        TableEncoder(pool).note_unseen(Pool(schema, [part]), table.source, "those rows count as none of the others")
+    note_unseen_categories(pool, Pool(schema, [part]), table.source, "those rows count as none of the others")
     return part
 
 

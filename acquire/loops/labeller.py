@@ -111,14 +111,12 @@ class _Listener:
         try:
             if id not in self._asked:
                 raise InputError(f"{place}: id {id!r} is not in this batch.")
-            if any(
-                fold(key) == fold(self._target) and isinstance(v, list | dict) for key, v in json.loads(line).items()
-            ):
+            untouched = {fold(key): value for key, value in json.loads(line).items()}
+            if isinstance(untouched[fold(self._target)], list | dict):
                 raise InputError(f"{place}: the answer is {cell[:40]}, not one class or one number.")
+            told = answers.Told([id], [cell], lambda _: place)
             with held_notes(), self._stored.database.write() as store:
-                if answers.record_told(store, self._stored, answers.Told([id], [cell], lambda _: place), "labeller")[
-                    "empty"
-                ]:
+                if answers.record_told(store, self._stored, told, "labeller")["empty"]:
                     answers.skip(store, self._stored.id, [id], "labeller")
         except InputError as error:
             self._refused = self._refused or f"{error} "
