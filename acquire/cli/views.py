@@ -108,7 +108,7 @@ def show_history(history: Json) -> None:
 
 def show_campaigns(statuses: Sequence[Json]) -> None:
     if not statuses:
-        say("No campaigns yet. Start one with `acquire run`.")
+        say("No campaigns yet. Start one with `acquire run` or `acquire tune`.")
         return
     keys = ["name", "kind", "state", "done", "pending"]
     table(

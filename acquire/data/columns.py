@@ -23,13 +23,14 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|uuid|no|nr|num|number|row
 _ENOUGH_TO_TELL = 10
 
 
-def infer_kinds(table: Table, names: list[str]) -> dict[str, Kind]:
+def infer_kinds(table: Table, names: list[str], *, counters_are_ids: bool = True) -> dict[str, Kind]:
+    """Without `counters_are_ids`, a running number is an id only if its name says so."""
     kinds = {name: _kind(table.columns[name]) for name in names}
     for name, kind in kinds.items():
         if kind == "unused":
             note(f"Column {name!r} is empty, so it is no feature.")
     id_like = [name for name, kind in kinds.items() if _is_id_like(name, table.columns[name], kind)]
-    if all(name in id_like or kind == "unused" for name, kind in kinds.items()):
+    if not counters_are_ids or all(name in id_like or kind == "unused" for name, kind in kinds.items()):
         # With nothing else to learn from, a running number is more likely a dose or a year than an id.
         id_like = [name for name in id_like if kinds[name] != "number" or _ID_NAME.search(name)]
     for name in id_like:

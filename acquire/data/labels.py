@@ -40,10 +40,15 @@ def infer_task(cells: Sequence[str], place: Place) -> Task:
     return "classify"
 
 
-def read_numbers(cells: Sequence[str], place: Place) -> list[float | None]:
-    """None for an empty cell, or one such as NA."""
+def read_numbers(
+    cells: Sequence[str],
+    place: Place,
+    fix: str = ", and the task is regression. Correct the cell, or empty it.",
+    decimal: str | None = None,
+) -> list[float | None]:
+    """None for an empty cell, or one such as NA. `decimal` is the mark to take where the cells leave it open."""
     text = text_column(cells)
-    mark = decimal_mark(text)
+    mark = decimal_mark(text) or decimal
     if mark is None:
         row = int(two_way_cells(text).argmax())
         raise InputError(
@@ -52,10 +57,7 @@ def read_numbers(cells: Sequence[str], place: Place) -> list[float | None]:
         )
     values, blank = numbers(text, mark), is_blank(text)
     if wrong := np.flatnonzero(np.isnan(values) & ~blank).tolist():
-        raise InputError(
-            f"{place(wrong[0])}: {cells[wrong[0]]!r} is not a finite number, and the task is regression. "
-            "Correct the cell, or empty it."
-        )
+        raise InputError(f"{place(wrong[0])}: {cells[wrong[0]]!r} is not a finite number{fix}")
     if huge := np.flatnonzero(np.abs(values) > _LARGEST_VALUE).tolist():
         raise InputError(f"{place(huge[0])}: {cells[huge[0]]!r} is beyond {_LARGEST_VALUE:g}. Use a larger unit.")
     percent = [row for row, cell in enumerate(cells) if cell.endswith("%")]

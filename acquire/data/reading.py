@@ -37,12 +37,15 @@ def read_table(source: PathLike | pd.DataFrame, expected: Collection[str] = ()) 
     reader = _READERS.get(format_of(path))
     if reader is None:
         raise InputError(f"{path} is of no format that acquire reads as a table. Save it as {listed(_READERS)}.")
+    return reader(str(path), file_bytes(path), expected)
+
+
+def file_bytes(path: Path) -> bytes:
     try:
         content = path.read_bytes()
-        content = gzip.decompress(content) if path.suffix.lower() == ".gz" else content
+        return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read ({error}). Check that the file is whole and yours to read.") from None
-    return reader(str(path), content, expected)
 
 
 def existing_file(source: PathLike) -> Path:
@@ -71,7 +74,7 @@ def json_row(line: str) -> dict[str, str] | None:
     return {cell_text(key): json.dumps(v) if isinstance(v, bool) else cell_text(v) for key, v in row.items()}
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     from bs4 import UnicodeDammit
 
     # The byte-order mark, then these in order. Choosing by likelihood would garble UTF-8 such as a lone tick.
@@ -79,7 +82,7 @@ def _decode(content: bytes) -> str:
 
 
 def _from_delimited(source: str, content: bytes, expected: Collection[str]) -> Table:
-    text = _decode(content)
+    text = decode(content)
     delimiter = _delimiter(list(islice(io.StringIO(text, newline=None), HEADER_WITHIN)), expected)
     table = table_from_grid(source, _records(source, text, delimiter), expected, "line")
     columns = {
@@ -137,7 +140,7 @@ def _from_workbook(source: str, content: bytes, expected: Collection[str]) -> Ta
 
 def _from_json_lines(source: str, content: bytes, expected: Collection[str]) -> Table:
     rows = {}
-    for number, line in enumerate(io.StringIO(_decode(content), newline=None), 1):
+    for number, line in enumerate(io.StringIO(decode(content), newline=None), 1):
         if line.strip():
             if (row := json_row(line)) is None:
                 raise InputError(f'{source}, line {number} is not a JSON object. Write one {{"column": ...}} a line.')

@@ -24,10 +24,10 @@ Columns = Mapping[str, Sequence[Cell]]
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 
 
-def writable_path(out: PathLike) -> Path:
-    path = Path(os.path.expanduser(out))
-    if format_of(path) not in _WRITERS:
-        raise InputError(f"{path} is of no format that acquire writes. End its name with {listed(_WRITERS)}.")
+def writable_path(out: PathLike, other_formats: Sequence[str] = ()) -> Path:
+    path, formats = Path(os.path.expanduser(out)), [*_WRITERS, *other_formats]
+    if format_of(path) not in formats:
+        raise InputError(f"{path} is of no format that acquire writes. End its name with {listed(formats)}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
     if not path.parent.is_dir():
@@ -43,7 +43,10 @@ def has_number_cells(path: Path) -> bool:
 
 
 def write_table(path: Path, columns: Columns) -> None:
-    content = _WRITERS[format_of(path)](columns)
+    write_whole(path, _WRITERS[format_of(path)](columns))
+
+
+def write_whole(path: Path, content: bytes) -> None:
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with temporary.open("wb") as file:

@@ -16,10 +16,10 @@ from acquire.data.pool import Pool
 from acquire.data.reading import read_table
 from acquire.errors import InputError, listed, nearest
 from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.reports import GIVEN, budget_left
 from acquire.loops.stored import StoredCampaign
+from acquire.loops.tally import GIVEN
 from acquire.notes import inform, note
-from acquire.storage.records import AnswerRecord, ProposalRecord, State
+from acquire.storage.records import AnswerRecord, ProposalRecord
 from acquire.storage.store import Store
 
 Answers = Mapping[Any, Any] | pd.DataFrame | pd.Series | str | PathLike[str]
@@ -133,33 +133,6 @@ def answers_by_row(settings: LabellingSettings, pool: Pool, proposals: Iterable[
     answers = dict(zip(known, map(settings.read_label, pool.labels_at(known)), strict=True))
     answers |= {p.position: p.answer[settings.target] for p in proposals if p.answer and p.position is not None}
     return dict(sorted(answers.items()))
-
-
-def skip(store: Store, campaign: int, ids: Sequence[str], source: str) -> None:
-    proposals = _asked_for(store, campaign, ids, "skipped")
-    if answered := [proposal.key for proposal in proposals if proposal.state == "done"]:
-        raise InputError(f"Id {answered[0]!r} has an answer, so it cannot be skipped. To change it, tell a new one.")
-    _move(store, campaign, proposals, "skipped", source)
-
-
-def undo(store: Store, campaign: int, ids: Sequence[str]) -> None:
-    proposals = _asked_for(store, campaign, ids, "undone")
-    left = budget_left(store.campaign(campaign).budget, store.proposals(campaign))
-    if left is not None and left < sum(proposal.state == "skipped" for proposal in proposals):
-        raise InputError("The skip cannot be undone, as its place in the budget went to another row. Raise --budget.")
-    _move(store, campaign, proposals, "pending", "undo")
-
-
-def _asked_for(store: Store, campaign: int, ids: Sequence[str], action: str) -> list[ProposalRecord]:
-    proposals = store.proposals_by_key(campaign, ids)
-    for id in ids:
-        if id not in proposals or proposals[id].round is None:
-            raise InputError(f"Id {id!r} was never asked for, so it cannot be {action}. Check the id.")
-    return list(proposals.values())
-
-
-def _move(store: Store, campaign: int, proposals: Sequence[ProposalRecord], state: State, source: str) -> None:
-    store.add_answers(campaign, [AnswerRecord(p.key, state, None, source) for p in proposals if p.state != state])
 
 
 def _target_cell(id: object, value: object, target: str) -> str:

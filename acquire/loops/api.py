@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from acquire.errors import InputError
@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from acquire.data.intake import Rows
     from acquire.loops.labelling import LabellingCampaign
     from acquire.loops.options import Names
+    from acquire.loops.tuning.campaign import TuningCampaign
+    from acquire.loops.tuning.opening import SpaceSource
+    from acquire.loops.tuning.options import Objective
     from acquire.storage.database import Location
     from acquire.strategies import Strategy
     from acquire.surrogates import Surrogate
@@ -68,6 +71,62 @@ def label(
     return open_campaign(db, name, pool, test, fixed, changes)
 
 
+def tune(
+    space: SpaceSource,
+    *,
+    minimize: str | Iterable[str] | None = None,
+    maximize: str | Iterable[str] | None = None,
+    require: str | Iterable[str] | None = None,
+    id: str | None = None,
+    ignore: Names | None = None,
+    types: str | Mapping[str, str] | None = None,
+    descriptors: Mapping[str, object] | None = None,
+    simulate: bool | None = None,
+    command: str | Sequence[object] | None = None,
+    objective: Objective | None = None,
+    workers: int | None = None,
+    timeout: float | str | None = None,
+    early_stop: bool | None = None,
+    replicates: int | None = None,
+    strategy: str | Strategy | None = None,
+    surrogate: str | Surrogate | None = None,
+    set: Mapping[str, object] | None = None,
+    batch: int | None = None,
+    budget: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    name: str | None = None,
+    db: Location = None,
+) -> TuningCampaign:
+    """Create a tuning campaign, or carry on the one of this name. Nothing is asked or run yet.
+
+    `space` is a dict or a YAML file of parameters, or a DataFrame or file of candidate rows. The
+    keywords mirror the flags of `acquire tune`; one left out takes its stored value, or its default.
+    """
+    from acquire.data.cells import cell_text
+    from acquire.loops.options import column_types, name_list
+    from acquire.loops.tuning.campaign import TuningCampaign
+    from acquire.loops.tuning.opening import open_tuning
+    from acquire.loops.tuning.options import Setup, TuningChanges
+    from acquire.storage.database import Database
+
+    goals = {"minimize": minimize, "maximize": maximize, "require": require}
+    setup = Setup(
+        goals={key: name_list([texts] if isinstance(texts, str) else texts) for key, texts in goals.items() if texts},
+        descriptors=descriptors or {},
+        id=cell_text(id) or None,
+        ignore=None if ignore is None else name_list(ignore),
+        types=None if types is None else column_types(types),
+        simulate=simulate,
+        seed=seed,
+    )
+    changes = TuningChanges(
+        budget=budget, batch=batch, device=device, strategy=strategy, surrogate=surrogate, set=set, command=command,
+        objective=objective, workers=workers, timeout=timeout, early_stop=early_stop, replicates=replicates,
+    )  # fmt: skip
+    return TuningCampaign(open_tuning(Database(db), name, space, setup, changes), changes)
+
+
 def resume(
     name: str | None = None,
     *,
@@ -78,18 +137,52 @@ def resume(
     batch: int | None = None,
     budget: int | None = None,
     labeller: str | None = None,
+    command: str | Sequence[object] | None = None,
+    objective: Objective | None = None,
+    workers: int | None = None,
+    timeout: float | str | None = None,
+    early_stop: bool | None = None,
+    replicates: int | None = None,
     device: str | None = None,
     db: Location = None,
-) -> LabellingCampaign:
+) -> LabellingCampaign | TuningCampaign:
     """Open a stored campaign, and store any change to it. `name` may be left out while there is only one."""
-    from acquire.loops.opening import resume_campaign
-    from acquire.loops.options import Changes
+    from acquire.loops.lookup import find_campaign
+    from acquire.storage.database import Database
 
-    changes = Changes(
-        budget=budget, batch=batch, device=device, strategy=strategy, surrogate=surrogate,
-        set=set, labeller=labeller, classes=classes,
-    )  # fmt: skip
-    return resume_campaign(db, name, changes)
+    database = Database(db)
+    record = find_campaign(database, name)
+    shared = {
+        "budget": budget,
+        "batch": batch,
+        "device": device,
+        "strategy": strategy,
+        "surrogate": surrogate,
+        "set": set,
+    }
+    by_kind: dict[str, dict[str, Any]] = {
+        "labelling": {"labeller": labeller, "classes": classes},
+        "tuning": {
+            "command": command, "objective": objective, "workers": workers, "timeout": timeout,
+            "early_stop": early_stop, "replicates": replicates,
+        },
+    }  # fmt: skip
+    given = by_kind.pop(record.kind) | shared
+    if stray := next((key for values in by_kind.values() for key, value in values.items() if value is not None), None):
+        raise InputError(f"--{stray.replace('_', '-')} does not go with {record.name!r}, a {record.kind} campaign.")
+    if record.kind == "labelling":
+        from acquire.loops.opening import resume_campaign
+        from acquire.loops.options import Changes
+
+        return resume_campaign(database, record, Changes(**given))
+    from acquire.loops.tuning.campaign import TuningCampaign
+    from acquire.loops.tuning.opening import carry_on
+    from acquire.loops.tuning.options import TuningChanges
+    from acquire.loops.tuning.stored import StoredTuning
+
+    stored, changes = StoredTuning(database, record.id), TuningChanges(**given)
+    carry_on(stored, changes)
+    return TuningCampaign(stored, changes)
 
 
 def campaigns(db: Location = None) -> list[dict[str, Any]]:

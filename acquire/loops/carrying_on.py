@@ -14,6 +14,7 @@ from acquire.data.pool import Part, Pool
 from acquire.errors import InputError, listed
 from acquire.loops import leases
 from acquire.loops.answers import answers_by_row, answers_in
+from acquire.loops.changes import refuse_other_values
 from acquire.loops.creation import test_part
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.options import Changes, Fixed
@@ -68,8 +69,7 @@ def carry_on(
             new_test.save(store, stored.id, "test")
         _follow_moved_files(store, stored.id, files)
         if settings.labeller and not before.labeller:
-            waiting = [proposal.key for proposal in store.proposals(stored.id) if proposal.state == "pending"]
-            store.set_holder(stored.id, waiting, leases.RELEASED)
+            leases.release_pending(store, stored.id)
 
 
 def _refuse_other_values(record: CampaignRecord, settings: LabellingSettings, fixed: Fixed) -> None:
@@ -87,13 +87,7 @@ def _refuse_other_values(record: CampaignRecord, settings: LabellingSettings, fi
     kinds = {fold(column): kind for column, kind in settings.schema["kinds"].items()}
     for column, kind in (fixed.types or {}).items():
         given_and_kept[f"--types for {column!r}"] = kind, kinds.get(fold(column), "")
-    for flag, (given, kept) in given_and_kept.items():
-        if given is not None and fold(str(given)) != fold(str(kept)):
-            was = f"with {flag}" if kept is True else f"without {flag}" if kept is False or kept == "" else None
-            raise InputError(
-                f"Campaign {record.name!r} was created {was or f'with {flag} {kept}'}, which cannot change. "
-                f"Leave out {flag}, or start a new campaign with another --name."
-            )
+    refuse_other_values(record.name, given_and_kept)
 
 
 def _same_pool(

@@ -15,8 +15,9 @@ from acquire.data.numbers import is_blank, numbers
 from acquire.data.pool import Part, Pool
 from acquire.errors import InputError, counted, listed, nearest
 from acquire.loops.answers import answers_in
+from acquire.loops.changes import whole_number
 from acquire.loops.labelling_settings import KIND, TASK_NAMES, LabellingSettings
-from acquire.loops.options import Changes, Fixed, whole_number
+from acquire.loops.options import Changes, Fixed
 from acquire.loops.stored import PackedPart, test_schema
 from acquire.notes import inform, note
 from acquire.storage.database import Database

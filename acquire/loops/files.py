@@ -1,9 +1,7 @@
 """The tables that leave a campaign: batches to label, and the answers so far."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -16,9 +14,10 @@ from acquire.data.pool import Pool
 from acquire.data.reading import PathLike, read_table
 from acquire.data.table import Table
 from acquire.data.writing import Cell, Columns, has_number_cells, writable_path, write_table
-from acquire.errors import InputError, counted
+from acquire.errors import InputError
+from acquire.loops.paths import batch_paths, keep_aside, untold_answers
 from acquire.loops.stored import StoredCampaign
-from acquire.notes import held_notes, note
+from acquire.notes import held_notes
 
 
 def row_columns(pool: Pool, rows: Sequence[int], *, typed: bool) -> dict[str, Sequence[Cell]]:
@@ -44,10 +43,7 @@ def output_path(stored: StoredCampaign, out: PathLike) -> Path:
         raise InputError(f"{path} is this campaign's pool or database. Name another file with --out.")
     batch = _Batch.read(path, settings.target) if pending else None
     if batch and (untold := [id for id, cell in batch.answers() if id in pending]):
-        raise InputError(
-            f"{path} holds {counted(len(untold), 'answer')} that acquire has not been told. "
-            "Hand it in with `acquire tell` first, or name another file with --out."
-        )
+        raise untold_answers(path, len(untold))
     return path
 
 
@@ -69,9 +65,7 @@ def write_batch_unnamed(stored: StoredCampaign, round: int, ids: Sequence[str]) 
             return False
         return not shares_unlike(pool, _positions(pool, ids), batch.table, [*map(batch.ids.index, ids)]).any()
 
-    stem = re.sub(r"^\W+|[^\w.-]+", "_", name)[:60] + f"-batch-{round}"
-    paths = (Path(f"{stem}.csv" if attempt == 1 else f"{stem}-{attempt}.csv") for attempt in count(1))
-    path = next(path for path in paths if not path.exists() or holds_these_rows(path))
+    path = next(path for path in batch_paths(name, round) if not path.exists() or holds_these_rows(path))
     if not path.exists():
         write_batch(stored, path, ids)
     return path
@@ -80,9 +74,7 @@ def write_batch_unnamed(stored: StoredCampaign, round: int, ids: Sequence[str]) 
 def write_keeping_work(stored: StoredCampaign, path: Path, columns: Columns) -> None:
     """A file that is there is renamed first, unless all that it can tell is stored."""
     if path.exists() and path.stat().st_size and not _is_stored(stored, path):
-        names = (path.with_name(f"old-{attempt}-{path.name}") for attempt in count(1))
-        kept = path.rename(next(name for name in names if not name.exists()))
-        note(f"{path} held something that this campaign has not stored, so it was kept as {kept.name}.")
+        keep_aside(path)
     write_table(path, columns)
 
 

@@ -13,7 +13,7 @@ from acquire.data.cells import fold
 from acquire.data.reading import json_row
 from acquire.data.writing import Columns, json_lines
 from acquire.errors import AcquireError, InputError, counted
-from acquire.loops import answers
+from acquire.loops import answers, skipping
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.stored import StoredCampaign
 from acquire.notes import held_notes
@@ -117,7 +117,7 @@ class _Listener:
             told = answers.Told([id], [cell], lambda _: place)
             with held_notes(), self._stored.database.write() as store:
                 if answers.record_told(store, self._stored, told, "labeller")["empty"]:
-                    answers.skip(store, self._stored.id, [id], "labeller")
+                    skipping.skip(store, self._stored.id, [id], "labeller")
         except InputError as error:
             self._refused = self._refused or f"{error} "
         else:

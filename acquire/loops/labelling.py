@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from acquire.data.cells import cell_text
 from acquire.data.intake import Rows
 from acquire.data.reading import PathLike
 from acquire.data.writing import has_number_cells, to_frame, to_rows
 from acquire.errors import InputError
 from acquire.loops import answers as answering
-from acquire.loops import reports
+from acquire.loops import reports, skipping
 from acquire.loops.adding import add_rows
+from acquire.loops.changes import id_list, whole_number
 from acquire.loops.files import output_path, row_columns, write_batch, write_batch_unnamed, write_keeping_work
 from acquire.loops.methods import Role
-from acquire.loops.options import whole_number
 from acquire.loops.stored import StoredCampaign, rows_of
 from acquire.notes import held_notes
 
@@ -86,12 +84,12 @@ class LabellingCampaign:
     def skip(self, ids: Iterable[object] | str) -> None:
         """Set pending rows aside. They cost no budget, and are not asked for again."""
         with self._database.write() as store:
-            answering.skip(store, self._stored.id, _ids(ids), "tell")
+            skipping.skip(store, self._stored.id, id_list(ids), "tell")
 
     def undo(self, ids: Iterable[object] | str) -> None:
         """Make answered or skipped rows pending again. The history keeps their answers."""
         with self._database.write() as store:
-            answering.undo(store, self._stored.id, _ids(ids))
+            skipping.undo(store, self._stored.id, id_list(ids))
 
     def add(self, rows: Rows) -> dict[str, int]:
         """Add rows to the pool. Counts those `added` and `already_there`, and new `answers` for the latter."""
@@ -153,7 +151,3 @@ class LabellingCampaign:
     def _hand_out(self, batch: Sequence[Proposal]) -> str:
         """For the command line: write the batch to a file that we name."""
         return str(write_batch_unnamed(self._stored, batch[-1].round, [proposal.id for proposal in batch]))
-
-
-def _ids(ids: Iterable[object] | str) -> list[str]:
-    return [cell_text(id) for id in ([ids] if isinstance(ids, str | int | np.integer) else ids)]

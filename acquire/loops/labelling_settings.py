@@ -1,7 +1,7 @@
 """A labelling campaign's stored settings. A field added later needs a default, for older databases."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from acquire.storage.records import CampaignRecord, Json
 
@@ -16,6 +16,8 @@ class LabellingSettings:
     `source` is the pool's file, kept only so that it is never written over. `folder` is where the
     labeller runs, and where a `module:attribute` method is looked for.
     """
+
+    kind: ClassVar[str] = KIND
 
     schema: Json
     task: Literal["classify", "regress"]

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,21 +15,34 @@ from acquire.storage.records import Json
 Role = Literal["surrogate", "strategy"]
 ROLES: tuple[Role, Role] = ("surrogate", "strategy")
 
-# Named, not imported: a campaign loads only the methods that it uses.
-_BUILT_IN: dict[Role, dict[str, str]] = {
-    "surrogate": {
-        "ensemble": "acquire.surrogates.ensemble:Ensemble",
-        "dropout": "acquire.surrogates.dropout:Dropout",
-        "gp": "acquire.surrogates.gp:GP",
+_NETWORKS = {"ensemble": "acquire.surrogates.ensemble:Ensemble", "dropout": "acquire.surrogates.dropout:Dropout"}
+# By kind of campaign. Named, not imported: a campaign loads only the methods that it uses.
+_BUILT_IN: dict[str, dict[Role, dict[str, str]]] = {
+    "labelling": {
+        "surrogate": {**_NETWORKS, "gp": "acquire.surrogates.gp:GP"},
+        "strategy": {
+            "bald": "acquire.strategies.uncertainty:Bald",
+            "entropy": "acquire.strategies.uncertainty:Entropy",
+            "margin": "acquire.strategies.uncertainty:Margin",
+            "random": "acquire.strategies.model_free:Random",
+        },
     },
-    "strategy": {
-        "bald": "acquire.strategies.uncertainty:Bald",
-        "entropy": "acquire.strategies.uncertainty:Entropy",
-        "margin": "acquire.strategies.uncertainty:Margin",
-        "random": "acquire.strategies.model_free:Random",
+    "tuning": {
+        "surrogate": {**_NETWORKS, "gp": "acquire.surrogates.response:ResponseGP"},
+        "strategy": {
+            "ei": "acquire.strategies.search.scores:Ei",
+            "thompson": "acquire.strategies.search.scores:Thompson",
+            "ucb": "acquire.strategies.search.scores:Ucb",
+            "bald": "acquire.strategies.search.scores:Bald",
+            "random": "acquire.strategies.search.greedy:Sobol",
+            "ax": "acquire.strategies.search.by_ax:Ax",
+        },
     },
 }
-_AUTO: dict[Role, str] = {"surrogate": "ensemble", "strategy": "bald"}
+_AUTO: dict[str, dict[Role, str]] = {
+    "labelling": {"surrogate": "ensemble", "strategy": "bald"},
+    "tuning": {"surrogate": "gp", "strategy": "ei"},
+}
 _ENTRY_POINT: dict[Role, str] = {"surrogate": "fit", "strategy": "select"}
 
 
@@ -56,21 +69,62 @@ class Method:
             raise InputError(f"--set {key}={first['input']} does not suit {self.name}. {first['msg']}.") from None
 
 
-def stored_name(role: Role, choice: object) -> str:
+class HasMethods(Protocol):
+    """A campaign's settings. `overrides` holds what --set changed, by method name."""
+
+    kind: ClassVar[str]
+
+    @property
+    def surrogate(self) -> str: ...
+    @property
+    def strategy(self) -> str: ...
+    @property
+    def folder(self) -> str: ...
+    @property
+    def overrides(self) -> Mapping[str, Json]: ...
+
+
+def method_of(settings: HasMethods, role: Role, supplied: Mapping[Role, object]) -> Method:
+    """`supplied` are the methods that the caller passed as objects."""
+    method = _load(settings.kind, role, getattr(settings, role), settings.folder, supplied.get(role))
+    return method.changed(settings.overrides.get(method.name, {}))
+
+
+def changed_methods(settings: HasMethods, choices: Mapping[Role, object], changes: Mapping[str, object]) -> Json:
+    """The settings' `surrogate`, `strategy` and `overrides`, after `choices` (None keeps one) and --set's `changes`."""
+    names = {
+        role: getattr(settings, role) if choice is None else _stored_name(settings.kind, role, choice)
+        for role, choice in choices.items()
+    }
+    methods = [_load(settings.kind, role, names[role], settings.folder, choices[role]) for role in ROLES]
+    return {**names, "overrides": _with_changes(settings.overrides, methods, changes)}  # type: ignore[dict-item]
+
+
+def import_named(name: str, folder: str) -> Any:
+    """A user's `module:attribute`, from Python's path or else the campaign's folder."""
+    if folder not in sys.path:
+        sys.path.append(folder)
+    return pkgutil.resolve_name(name)
+
+
+def _stored_name(kind: str, role: Role, choice: object) -> str:
     """What a campaign remembers of a name, a `module:attribute` or an object."""
     if not isinstance(choice, str):
         return f"<{(choice if isinstance(choice, type) else type(choice)).__name__}>"
     if ":" in choice:
         return choice
-    name = choice.strip().lower()
-    if name != "auto" and name not in _BUILT_IN[role]:
-        raise InputError(f"--{role} {choice!r} is unknown. {suggest(name, ['auto', *_BUILT_IN[role]])}")
+    name, known = choice.strip().lower(), ["auto", *_BUILT_IN[kind][role]]
+    if name not in known:
+        fault = f"does not go with {kind}" if any(name in m[role] for m in _BUILT_IN.values()) else "is unknown"
+        raise InputError(f"--{role} {choice!r} {fault}. {suggest(name, known)}")
     return name
 
 
-def load_method(role: Role, name: str, folder: str, supplied: object | None) -> Method:
-    """With its default settings. `supplied` is the object that the caller passed, if any."""
-    name = _AUTO[role] if name == "auto" else name
+def _load(kind: str, role: Role, name: str, folder: str, supplied: object | None) -> Method:
+    """With its default settings."""
+    name = _AUTO[kind][role] if name == "auto" else name
+    if built_in := _BUILT_IN[kind][role].get(name):
+        return Method(role, name, pkgutil.resolve_name(built_in)())
     if name.startswith("<"):
         if supplied is None:
             raise InputError(
@@ -79,10 +133,8 @@ def load_method(role: Role, name: str, folder: str, supplied: object | None) -> 
             )
         found = supplied
     else:
-        if name not in _BUILT_IN[role] and folder not in sys.path:
-            sys.path.append(folder)
         try:
-            found = pkgutil.resolve_name(_BUILT_IN[role].get(name, name))
+            found = import_named(name, folder)
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"--{role} {name} cannot be imported ({error}). Check its module:attribute.") from None
     if not callable(getattr(found, _ENTRY_POINT[role], None)):
@@ -92,7 +144,7 @@ def load_method(role: Role, name: str, folder: str, supplied: object | None) -> 
     return Method(role, name, found() if isinstance(found, type) else found)
 
 
-def with_changes(
+def _with_changes(
     overrides: Mapping[str, Json], methods: list[Method], changes: Mapping[str, object]
 ) -> dict[str, Json]:
     """Add --set's keys, plain or as `role.key`, to the overrides of the methods that have them."""
@@ -114,15 +166,26 @@ def with_changes(
 
 
 def catalogue() -> Json:
+    """A name that both kinds of campaign have is listed once, with the settings of both."""
+
     def describe(role: Role, name: str) -> Json:
-        model = pkgutil.resolve_name(_BUILT_IN[role][name])
-        settings = {key: {"default": f.default, "summary": f.description} for key, f in model.model_fields.items()}
-        return {"name": name, "summary": inspect.getdoc(model), "settings": settings}
+        kinds = [kind for kind in _BUILT_IN if name in _BUILT_IN[kind][role]]
+        models = {kind: pkgutil.resolve_name(_BUILT_IN[kind][role][name]) for kind in kinds}
+        settings: Json = {}
+        for kind, model in models.items():
+            for key, field in model.model_fields.items():
+                entry = settings.setdefault(key, {"default": field.default, "summary": field.description, "kinds": []})
+                entry["kinds"].append(kind)
+        return {"name": name, "summary": inspect.getdoc(models[kinds[0]]), "kinds": kinds, "settings": settings}
+
+    def default(role: Role) -> Json:
+        choices = " and ".join(f"{_AUTO[kind][role]} for {kind}" for kind in _AUTO)
+        return {"name": "auto", "summary": f"The default: {choices}.", "kinds": list(_AUTO), "settings": {}}
 
     return {
         plural: [
-            {"name": "auto", "summary": f"The default: {_AUTO[role]}.", "settings": {}},
-            *(describe(role, name) for name in _BUILT_IN[role]),
+            default(role),
+            *(describe(role, name) for name in dict.fromkeys(n for roles in _BUILT_IN.values() for n in roles[role])),
         ]
         for role, plural in zip(ROLES, ("surrogates", "strategies"), strict=True)
     }

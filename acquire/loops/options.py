@@ -3,35 +3,23 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import cast
 
 from acquire.data.cells import cell_text
 from acquire.data.columns import Kind
 from acquire.data.labels import MOST_CLASSES
 from acquire.errors import InputError
+from acquire.loops.changes import SharedChanges
 from acquire.loops.labeller import labeller_arguments
 from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.methods import ROLES, Role, load_method, stored_name, with_changes
 
 Names = str | Iterable[object]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Changes:
-    """None keeps the stored value."""
-
-    budget: int | None = None
-    batch: int | None = None
-    device: str | None = None
-    strategy: object = None
-    surrogate: object = None
-    set: Mapping[str, object] | None = None
+class Changes(SharedChanges):
     labeller: str | None = None
     classes: Names | None = None
-
-    def checked_budget(self) -> int | None:
-        return None if self.budget is None else whole_number("--budget", self.budget, least=1)
 
     def class_names(self) -> list[str] | None:
         if self.classes is None:
@@ -41,27 +29,14 @@ class Changes:
             raise InputError(f"--classes names {len(names):,}. Give from 2 to {MOST_CLASSES:,}, separated by commas.")
         return names
 
-    def supplied(self) -> dict[Role, object]:
-        """The methods that were passed as objects."""
-        return {role: choice for role in ROLES if not isinstance(choice := getattr(self, role), str | None)}
-
     def applied_to(self, settings: LabellingSettings) -> LabellingSettings:
-        if self.batch is not None:
-            settings = replace(settings, batch=whole_number("--batch", self.batch, least=1))
         if self.classes is not None:
             if settings.task == "regress":
                 raise InputError("--classes does not go with regression. Leave it out.")
             settings = replace(settings, classes=self.class_names())
         if self.labeller is not None:
             settings = self._with_labeller(settings, self.labeller)
-        if self.device is not None:
-            from acquire.loops.devices import find_device
-
-            find_device(str(self.device))
-            settings = replace(settings, device=str(self.device))
-        if self.set or self.strategy is not None or self.surrogate is not None:
-            settings = self._with_methods(settings)
-        return settings
+        return replace(settings, **self.shared_values(settings, settings.task))
 
     def _with_labeller(self, settings: LabellingSettings, command: str) -> LabellingSettings:
         if not isinstance(command, str):
@@ -72,20 +47,6 @@ class Changes:
             raise InputError("--labeller does not go with --simulate, which answers from the pool. Use one of them.")
         labeller_arguments(command, os.getcwd())
         return replace(settings, labeller=command, folder=os.getcwd())
-
-    def _with_methods(self, settings: LabellingSettings) -> LabellingSettings:
-        from acquire.surrogates.contract import draw_count
-
-        names = {
-            role: getattr(settings, role) if (choice := getattr(self, role)) is None else stored_name(role, choice)
-            for role in ROLES
-        }
-        methods = [load_method(role, names[role], settings.folder, self.supplied().get(role)) for role in ROLES]
-        overrides = with_changes(settings.overrides, methods, self.set or {})
-        surrogate, strategy = (method.changed(overrides.get(method.name, {})).instance for method in methods)
-        if hasattr(strategy, "check"):
-            strategy.check(settings.task, draw_count(surrogate))
-        return replace(settings, surrogate=names["surrogate"], strategy=names["strategy"], overrides=overrides)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,12 +60,6 @@ class Fixed:
     task: str | None = None
     simulate: bool | None = None
     seed: int | None = None
-
-
-def whole_number(flag: str, value: object, *, least: int) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) < 2**63:
-        raise InputError(f"{flag} {value} is out of range. Give a whole number from {least} up.")
-    return int(value)
 
 
 def name_list(names: Names) -> list[str]:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from acquire.loops.labelling_reports import answers_version
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.methods import Role
-from acquire.loops.reports import answers_version, budget_left, last_round
 from acquire.loops.rounds import Outcome, Rounds, Snapshot
 from acquire.loops.stored import StoredCampaign
+from acquire.loops.tally import budget_left, last_round
 from acquire.storage.records import ProposalRecord, RoundRecord
 from acquire.storage.store import Store
 

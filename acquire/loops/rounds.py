@@ -14,9 +14,9 @@ from acquire.errors import AcquireError
 from acquire.loops.answers import answers_by_row
 from acquire.loops.devices import find_device
 from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.methods import ROLES, Method, Role, load_method
-from acquire.loops.reports import budget_left, last_round
+from acquire.loops.methods import ROLES, Method, Role, method_of
 from acquire.loops.stored import rows_of
+from acquire.loops.tally import budget_left, last_round
 from acquire.models.fitted import Model
 from acquire.seeds import derive_seed
 from acquire.storage.records import CampaignRecord, Json, ProposalRecord, RoundRecord
@@ -85,7 +85,7 @@ class Rounds:
         if not size and not grading:
             return Outcome()
 
-        surrogate, strategy = (self._method(role, settings) for role in ROLES)
+        surrogate, strategy = (method_of(settings, role, self._supplied) for role in ROLES)
         if _needs_model(strategy) and not ready:
             strategy = Method("strategy", "coverage", CoverPool())
         device = find_device(settings.device)
@@ -123,10 +123,6 @@ class Rounds:
         }
         round = RoundRecord(snapshot.next_round, strategy.name, surrogate.name, str(device), *seconds, details)
         return Outcome(grade, round, _proposals(batch, request, round, snapshot.pool, model))
-
-    def _method(self, role: Role, settings: LabellingSettings) -> Method:
-        method = load_method(role, getattr(settings, role), settings.folder, self._supplied.get(role))
-        return method.changed(settings.overrides.get(method.name, {}))
 
     def _features(self, snapshot: Snapshot) -> tuple[Features, Features | None]:
         pool, test = snapshot.pool, snapshot.test

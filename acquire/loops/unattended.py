@@ -1,6 +1,6 @@
 """Runs a campaign whose answers need no person: a simulation, or a labeller."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from acquire.loops import leases
 from acquire.loops.answers import record_answers
@@ -9,7 +9,6 @@ from acquire.loops.labeller import labeller_arguments, refuse_endless_skipping, 
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.proposing import Proposer
 from acquire.loops.stored import StoredCampaign, rows_of
-from acquire.storage.records import ProposalRecord
 
 
 def simulate(stored: StoredCampaign, proposer: Proposer, report: Callable[[], None]) -> None:
@@ -32,7 +31,7 @@ def consult_labeller(
     with stored.database.read() as store:
         logged = store.answer_count(stored.id)
     try:
-        while batch := _reclaim(stored, holder) or proposer.propose(holder=holder):
+        while batch := leases.reclaim(stored.database, stored.id, holder) or proposer.propose(holder=holder):
             report()
             with stored.database.read() as store:
                 pool = stored.pool(store)
@@ -41,13 +40,4 @@ def consult_labeller(
             report()
     finally:
         with stored.database.write() as store:
-            mine = [proposal.key for proposal in store.proposals(stored.id) if proposal.holder == holder]
-            store.set_holder(stored.id, mine, leases.RELEASED)
-
-
-def _reclaim(stored: StoredCampaign, holder: str) -> Sequence[ProposalRecord]:
-    """Take over what a labeller left unfinished. Rows handed to a person have no holder, and stay theirs."""
-    with stored.database.write() as store:
-        abandoned = [p for p in store.proposals(stored.id) if p.holder is not None and not leases.is_alive(p.holder)]
-        store.set_holder(stored.id, [proposal.key for proposal in abandoned], holder)
-    return abandoned
+            leases.release(store, stored.id, holder)

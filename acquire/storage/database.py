@@ -5,9 +5,10 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from threading import RLock
 
 from sqlalchemy import URL, Connection, NullPool, StaticPool, create_engine, make_url
 from sqlalchemy.exc import DBAPIError
@@ -36,6 +37,8 @@ class Database:
             json_serializer=partial(json.dumps, allow_nan=False),
         )
         self._is_current = False
+        # In memory there is one connection, which the threads that run trials must take in turns.
+        self._turn: AbstractContextManager[object] = nullcontext() if self.path else RLock()
 
     def exists(self) -> bool:
         """Whether acquire has stored anything here. An older format is upgraded on the way."""
@@ -51,7 +54,9 @@ class Database:
     def read(self) -> Iterator[Store]:
         """A consistent view."""
         if not self.exists():
-            raise InputError(f"There is no campaign in {self.name}. Start one with `acquire run`, or check --db.")
+            raise InputError(
+                f"There is no campaign in {self.name}. Start one with `acquire run` or `tune`, or check --db."
+            )
         with self._transaction("BEGIN") as connection:
             yield Store(connection)
 
@@ -71,7 +76,7 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str, *, foreign_keys: bool = True) -> Iterator[Connection]:
         try:
-            with self._engine.begin() as connection:
+            with self._turn, self._engine.begin() as connection:
                 connection.exec_driver_sql(f"PRAGMA foreign_keys = {int(foreign_keys)}")
                 # The rollback journal, as WAL fails on network folders. EXTRA also syncs its removal.
                 connection.exec_driver_sql("PRAGMA synchronous = EXTRA")

@@ -54,7 +54,12 @@ class ProposalRecord:
 
 @dataclass(frozen=True)
 class AnswerRecord:
+    """`parameters` are those really used, where they differ from those proposed. A `step` marks a progress report."""
+
     key: str
     state: State
     answer: Json | None
     source: str
+    parameters: Json | None = None
+    remark: str | None = None
+    step: float | None = None

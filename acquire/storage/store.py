@@ -55,6 +55,9 @@ class Store:
     def rounds(self, campaign: int) -> list[RoundRecord]:
         return self._all(RoundRecord, rounds, rounds.c.campaign_id == campaign)
 
+    def round(self, campaign: int, number: int) -> RoundRecord:
+        return self._all(RoundRecord, rounds, rounds.c.campaign_id == campaign, rounds.c.number == number)[0]
+
     def add_round(self, campaign: int, record: RoundRecord) -> None:
         self._insert(rounds, campaign_id=campaign, **vars(record))
 
@@ -70,6 +73,12 @@ class Store:
         found = (self._all(ProposalRecord, proposals, *which) for which in _having_keys(campaign, keys))
         return {record.key: record for records in found for record in records}
 
+    def proposal_counts(self, campaign: int) -> tuple[int, int]:
+        """How many there are, and how many of them are skipped."""
+        query = select(func.count(), func.count().filter(proposals.c.state == "skipped"))
+        total, skipped = self._connection.execute(query.where(proposals.c.campaign_id == campaign)).one()
+        return total, skipped
+
     def add_proposals(self, campaign: int, records: Sequence[ProposalRecord]) -> None:
         if records:
             self._connection.execute(insert(proposals), [{"campaign_id": campaign, **vars(r)} for r in records])
@@ -78,24 +87,33 @@ class Store:
         for which in _having_keys(campaign, keys):
             self._connection.execute(update(proposals).where(*which).values(holder=holder))
 
+    def set_reason(self, campaign: int, key: str, reason: Json) -> None:
+        for which in _having_keys(campaign, [key]):
+            self._connection.execute(update(proposals).where(*which).values(reason=reason))
+
     def add_answers(self, campaign: int, records: Sequence[AnswerRecord]) -> None:
-        """Log each entry, and make it its proposal's state. That ends the proposal's lease."""
+        """Log each entry and, unless it reports progress, make it its proposal's state. That ends its lease."""
         if not records:
             return
         which = (proposals.c.campaign_id == campaign, proposals.c.key == bindparam("which"))
-        entries = [{"which": r.key, "state": r.state, "answer": r.answer} for r in records]
         self._connection.execute(
             insert(answers).values(proposal_id=select(proposals.c.id).where(*which).scalar_subquery()),
-            [entry | {"source": record.source} for entry, record in zip(entries, records, strict=True)],
+            [{"which" if name == "key" else name: value for name, value in vars(r).items()} for r in records],
         )
-        self._connection.execute(update(proposals).where(*which).values(holder=None), entries)
+        if states := [{"which": r.key, "state": r.state, "answer": r.answer} for r in records if r.step is None]:
+            self._connection.execute(update(proposals).where(*which).values(holder=None), states)
 
     def answer_log(self, campaign: int) -> list[AnswerRecord]:
-        query = select(proposals.c.key, answers.c.state, answers.c.answer, answers.c.source).join_from(
-            proposals, answers
-        )
-        rows = self._connection.execute(query.where(proposals.c.campaign_id == campaign).order_by(answers.c.id))
-        return [AnswerRecord(*row) for row in rows]
+        """Without progress reports."""
+        return self._log(campaign, answers.c.step.is_(None))
+
+    def annotated_answers(self, campaign: int) -> list[AnswerRecord]:
+        """The entries with parameters or a remark."""
+        return self._log(campaign, answers.c.parameters.is_not(None) | answers.c.remark.is_not(None))
+
+    def progress(self, campaign: int, keys: Collection[str]) -> list[AnswerRecord]:
+        logs = (self._log(campaign, answers.c.step.is_not(None), *which) for which in _having_keys(campaign, keys))
+        return [entry for log in logs for entry in log]
 
     def answer_count(self, campaign: int) -> int:
         """The length of the log, which grows with any change to the answers."""
@@ -106,6 +124,12 @@ class Store:
         query = select(cast(proposals.c.answer, Text)).distinct()
         which = (proposals.c.campaign_id == campaign, proposals.c.state == "done")
         return [json.loads(answer) for answer in self._connection.scalars(query.where(*which))]
+
+    def _log(self, campaign: int, *conditions: ColumnElement[bool]) -> list[AnswerRecord]:
+        columns = (answers.c[field.name] for field in fields(AnswerRecord)[1:])
+        query = select(proposals.c.key, *columns).join_from(proposals, answers).order_by(answers.c.id)
+        rows = self._connection.execute(query.where(proposals.c.campaign_id == campaign, *conditions))
+        return [AnswerRecord(*row) for row in rows]
 
     def _all(self, record: type[Record], table: Table, *conditions: ColumnElement[bool]) -> list[Record]:
         query = select(*(table.c[field.name] for field in fields(record))).where(*conditions)

@@ -50,7 +50,7 @@ class GP(Settings):
         targets = (values - centre) / scale
 
         least_noise = _LEAST_NOISE_OF_CLASSES if isinstance(likelihood, Categorical) else _LEAST_NOISE_OF_VALUES
-        start = init.hyper if isinstance(init, GPPosterior) else None
+        start = init.hyper if isinstance(init, GPPosterior) and isinstance(init.hyper, Hyperparameters) else None
         hyper = fit_hyperparameters(self.kernel, x[: self.tune_on], targets[: self.tune_on], least_noise, start)
         if len(x) <= self.exact_up_to:
             conditioned = condition_exactly(hyper, x, targets)

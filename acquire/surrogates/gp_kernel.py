@@ -40,11 +40,16 @@ class Hyperparameters:
 
     def frequencies(self, features: int, count: int, seed: int) -> Tensor:
         """A sample of the kernel's spectrum, `[features, count]`, for random Fourier features."""
-        # BoTorch samples from the global generator, which is put back as it was.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            unit: Tensor = gen_kernel_features(_unit_kernel(self.kernel), features, 2 * count).weight
-        return (unit.to(self.lengths) / self.lengths).T
+        return (unit_frequencies(self.kernel, features, count, seed).T.to(self.lengths) / self.lengths).T
+
+
+def unit_frequencies(kernel: KernelName, features: int, count: int, seed: int) -> Tensor:
+    """A sample of the spectrum at length scale 1, `[features, count]`."""
+    # BoTorch samples from the global generator, which is put back as it was.
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        unit: Tensor = gen_kernel_features(_unit_kernel(kernel), features, 2 * count).weight
+    return unit.T
 
 
 def cholesky(covariance: Tensor) -> Tensor:

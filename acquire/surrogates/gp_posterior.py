@@ -7,6 +7,7 @@ of those columns that moves it onto the posterior.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -18,6 +19,19 @@ from acquire.surrogates.likelihoods import Categorical, Likelihood
 _FREQUENCIES = 512
 _ROWS_AT_ONCE = 4096
 _JITTER = 1e-6
+
+
+class Kernel(Protocol):
+    """What a posterior needs of `Hyperparameters`, or of tuning's kernel."""
+
+    @property
+    def lengths(self) -> Tensor: ...
+    @property
+    def signal(self) -> Tensor: ...
+    @property
+    def noise(self) -> Tensor: ...
+    def covariance(self, a: Tensor, b: Tensor) -> Tensor: ...
+    def frequencies(self, features: int, count: int, seed: int) -> Tensor: ...
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,7 @@ def _solve_transposed(lower: Tensor, right: Tensor) -> Tensor:
 class GPPosterior:
     """A logit or a mean is `offset + gain * latent`; `offset` is `[latents]` and `gain` a scalar."""
 
-    hyper: Hyperparameters
+    hyper: Kernel
     conditioned: Conditioned
     offset: Tensor
     gain: Tensor

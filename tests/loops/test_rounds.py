@@ -105,7 +105,9 @@ def test_l2_a_class_first_seen_in_round_5(surrogate):
     assert campaign.status()["classes"]["ant"] == 1
 
 
-@pytest.mark.parametrize("strategy", [method["name"] for method in acquire.methods()["strategies"]])
+@pytest.mark.parametrize(
+    "strategy", [method["name"] for method in acquire.methods()["strategies"] if "labelling" in method["kinds"]]
+)
 def test_l4_ten_different_rows_from_a_pool_of_copies(strategy):
     frame = pd.concat([animals(50)] * 10, ignore_index=True).assign(id=[f"r{row}" for row in range(500)])
     campaign = start(frame, strategy=strategy, batch=10)

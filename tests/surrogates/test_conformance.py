@@ -9,7 +9,8 @@ import torch
 from torch.testing import assert_close
 
 import acquire
-from acquire.loops.methods import load_method
+from acquire.loops.labelling_settings import LabellingSettings
+from acquire.loops.methods import method_of
 from acquire.surrogates import Categorical, Gaussian
 from acquire.surrogates.contract import predictor
 
@@ -28,7 +29,7 @@ def problem(task, rows, seed):
 
 def build(case, **changes):
     name, settings = CASES[case]
-    method = load_method("surrogate", name, ".", None)
+    method = method_of(LabellingSettings(schema={}, task="regress", folder=".", surrogate=name), "surrogate", {})
     return method.changed(settings | {key: value for key, value in changes.items() if key in method.settings}).instance
 
 

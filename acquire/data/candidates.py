@@ -1,0 +1,178 @@
+"""A table of candidates: each row is a trial that could be run, or one that was."""
+
+import io
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from acquire.data.axes import is_spread_by_ratio
+from acquire.data.cells import filled, fold
+from acquire.data.columns import Kind, infer_kinds
+from acquire.data.labels import read_classes, read_numbers
+from acquire.data.parameters import Choice, Parameter, Point, Range
+from acquire.data.results import FAILED, Result, comma_of, plain_number, read_results
+from acquire.data.table import Table
+from acquire.errors import InputError, listed
+from acquire.notes import held_notes, note
+
+MOST_ROWS = 500_000
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Columns by name. Conditions are numbers or text, and None where empty; `shown` ones play no part."""
+
+    ids: list[str]
+    conditions: dict[str, list[Any]]
+    results: dict[str, list[Result]]
+    shown: dict[str, list[str]]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {id: row for row, id in enumerate(self.ids)}
+
+    def point(self, row: int) -> Point:
+        return {name: cells[row] for name, cells in self.conditions.items() if cells[row] is not None}
+
+    def results_at(self, row: int) -> dict[str, float | str]:
+        return {name: cell for name, cells in self.results.items() if (cell := cells[row]) is not None}
+
+    def occurrences(self) -> list[tuple[tuple[Any, ...], int]]:
+        """Each row's conditions, with the number of earlier rows that share them."""
+        seen: Counter[tuple[Any, ...]] = Counter()
+        keys = []
+        for conditions in zip(*self.conditions.values(), strict=True):
+            keys.append((conditions, seen[conditions]))
+            seen[conditions] += 1
+        return keys
+
+    def parameters(self, descriptors: Mapping[str, dict[str, list[float]]]) -> dict[str, Parameter]:
+        return {name: self._parameter(name, descriptors.get(name, {})) for name in self.conditions}
+
+    def levels(self, name: str) -> list[Any]:
+        return sorted(set(self.conditions[name]) - {None})
+
+    def to_bytes(self) -> bytes:
+        columns = {"id": pa.array(self.ids, pa.string())}
+        for name, cells in self.conditions.items():
+            is_text = any(isinstance(cell, str) for cell in cells)
+            columns[f"condition:{name}"] = pa.array(cells, pa.string() if is_text else pa.float64())
+        for name, results in self.results.items():
+            columns[f"result:{name}"] = pa.array([np.nan if isinstance(r, str) else r for r in results], pa.float64())
+        columns |= {f"shown:{name}": pa.array(cells, pa.string()) for name, cells in self.shown.items()}
+        buffer = io.BytesIO()
+        pq.write_table(pa.table(columns), buffer)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        columns = pq.ParquetFile(pa.BufferReader(content)).read().to_pydict()
+
+        def having(role: str) -> dict[str, list[Any]]:
+            return {name.partition(":")[2]: cells for name, cells in columns.items() if name.startswith(role)}
+
+        return cls(
+            columns["id"],
+            {n: [plain_number(c) if isinstance(c, float) else c for c in cs] for n, cs in having("condition").items()},
+            {name: [FAILED if cell != cell else cell for cell in cells] for name, cells in having("result").items()},
+            having("shown"),
+        )
+
+    def _parameter(self, name: str, descriptors: dict[str, list[float]]) -> Parameter:
+        levels = self.levels(name)
+        if descriptors or len(levels) == 1 or isinstance(levels[0], str):
+            return Choice(type="choice", values=levels, descriptors=descriptors)
+        return Range(type="float", low=levels[0], high=levels[-1], log=is_spread_by_ratio(np.array(levels)))
+
+
+def condition_kinds(
+    table: Table, others: Sequence[str], targets: Sequence[str], stated: Mapping[str, Kind]
+) -> dict[str, Kind]:
+    """The columns that are conditions, each a number or a category. `others` are known not to be."""
+    stated = {table.require(name, "--types"): kind for name, kind in stated.items()}
+    names = [name for name in table.columns if name not in (*others, *targets)]
+    with held_notes(drop=True):
+        kinds = infer_kinds(table, [name for name in names if name not in stated], counters_are_ids=False) | stated
+    tried = np.any([filled(table.columns[name]) for name in targets if name in table.columns] or [[False]], axis=0)
+    for name in names:
+        is_outcome = tried.any() and not tried.all() and not filled(table.columns[name])[~tried].any()
+        if name not in stated and (is_outcome or (kinds[name] == "unused" and len(names) > 1)):
+            kinds[name] = "unused"
+        elif kinds[name] == "unused" and filled(table.columns[name]).any():
+            kinds[name] = "category"
+    conditions = {name: kinds[name] for name in names if kinds[name] in ("number", "category")}
+    if unused := [name for name in names if name not in conditions]:
+        note(
+            f"{table.source}: {listed(map(repr, unused))} will be shown but not learned from, as each is a date, "
+            "names its rows, or is empty in every untried row (see --types)."
+        )
+    if not conditions:
+        raise InputError(f"{table.source} has no column of conditions to choose by. Add one, or see --types.")
+    return conditions
+
+
+def read_candidates(
+    table: Table, id_column: str | None, kinds: Mapping[str, Kind], targets: Sequence[str], earlier: Candidates | None
+) -> Candidates:
+    """Without `id_column`, ids are positions. Text that differs from a known value only in case is that value."""
+    if not 0 < len(table) <= MOST_ROWS:
+        raise InputError(f"{table.source} has {len(table):,} rows. Give from 1 to {MOST_ROWS:,} candidates.")
+    used = {name: table.require(name, "a condition") for name in kinds}
+    conditions: dict[str, list[Any]] = {}
+    for name, column in used.items():
+        cells = table.text(column)
+        if kinds[name] == "number":
+            fix = f", but most of {name!r} are. Correct it, or start with --types '{name}=category'."
+            values = read_numbers(cells, table.place, fix, comma_of(table))
+            conditions[name] = [value if value is None else plain_number(value) for value in values]
+        else:
+            conditions[name] = _spelt_alike(cells, table, earlier.levels(name) if earlier else [])
+    results = {}
+    for name in targets:
+        found = table.find(name)
+        results[name] = read_results(table.text(found) if found else [""] * len(table), table.place, comma_of(table))
+        used[name] = found or name
+    ids = [str(row) for row in range(len(table))]
+    if id_column:
+        used[id_column] = table.require(id_column, "the ids")
+        ids = _checked_ids(table, used[id_column])
+    shown = {
+        f"{name} (original)" if fold(name) == "id" else name: table.text(name)
+        for name in table.columns
+        if name not in used.values()
+    }
+    return Candidates(ids, conditions, results, shown)
+
+
+def _spelt_alike(cells: list[str], table: Table, known: list[str]) -> list[str | None]:
+    # Case can matter in chemistry, where Co is not CO, so only a stray that stands once is taken for a slip.
+    counts = Counter(filter(None, cells))
+    common = [cell for cell, count in counts.items() if count > 1 and not known]
+    alike = {fold(cell) for cell in [*known, *common]}
+    strays = [
+        cell if cell in counts and fold(cell) in alike and cell not in (*known, *common) else "" for cell in cells
+    ]
+    if not any(strays):
+        return [cell or None for cell in cells]
+    relevant = {fold(stray) for stray in strays}
+    matched = read_classes(strays, table.place, (c for c in [*known, *common] if fold(c) in relevant), closed=True)
+    return [match or cell or None for match, cell in zip(matched, cells, strict=True)]
+
+
+def _checked_ids(table: Table, column: str) -> list[str]:
+    ids, seen = table.text(column), set()
+    for row, id in enumerate(ids):
+        if not id or id in seen:
+            fault = f"the id {id!r} stands twice" if id else "the id is empty"
+            raise InputError(f"{table.place(row)}: {fault}. Give each row its own, or name another column with --id.")
+        seen.add(id)
+    return ids

@@ -1,0 +1,123 @@
+"""The parameters of a search space. Plain Python, so that `status` can read them."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
+
+from acquire.settings import Settings
+
+Value = StrictBool | StrictInt | StrictFloat | StrictStr | None
+Point = dict[str, Value]
+"""A trial's parameters. One whose condition does not hold is left out."""
+
+_LARGEST = 1e15  # Whole numbers are exact up to here, in floats and in spreadsheets.
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def value_text(value: Value) -> str:
+    """As a space file spells it, and as a command gets it."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def value_key(value: Value) -> tuple[bool, Value]:
+    """Equal for 1 and 1.0, but not for 1 and true."""
+    return isinstance(value, bool), value
+
+
+def point_key(point: Mapping[str, Value]) -> frozenset[object]:
+    return frozenset((name, value_key(value)) for name, value in point.items())
+
+
+class _Parameter(Settings):
+    when: dict[str, list[Value]] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+    def is_active(self, point: Mapping[str, Value]) -> bool:
+        return all(
+            parent in point and value_key(point[parent]) in map(value_key, values)
+            for parent, values in self.when.items()
+        )
+
+
+class Range(_Parameter):
+    type: Literal["float", "int"]
+    low: float
+    high: float
+    log: bool = False
+    step: float | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.low >= self.high:
+            fix = "Swap them." if self.low > self.high else "To fix a value, make it a choice with one value."
+            raise ValueError(f"low ({self.low:g}) must be below high ({self.high:g}). {fix}")
+        if self.log and self.low <= 0:
+            raise ValueError(f"a log scale needs low above 0, and it is {self.low:g}. Raise low, or drop log.")
+        if self.step is not None and not 0 < self.step <= (self.high - self.low) * (1 + 1e-9):
+            raise ValueError(f"step ({self.step:g}) must be above 0, and at most high - low.")
+        if self.type == "int" and any(number % 1 for number in (self.low, self.high, self.step or 1)):
+            raise ValueError("an int needs whole numbers for low, high and step. Round them, or use type float.")
+        if max(-self.low, self.high) > (_LARGEST if self.spacing else 1e100):
+            raise ValueError("its bounds are too large to count in. Use a larger unit.")
+        return self
+
+    @property
+    def spacing(self) -> float | None:
+        """Values are `low` plus a multiple of this."""
+        return self.step or (1.0 if self.type == "int" else None)
+
+    @property
+    def count(self) -> int | None:
+        return math.floor((self.high - self.low) / self.spacing + 1e-9) + 1 if self.spacing else None
+
+    def holds(self, value: Value) -> bool:
+        return isinstance(value, int | float) and self.low <= value <= self.high
+
+
+class Choice(_Parameter):
+    """`descriptors` has, for each property, a number for each of `values`."""
+
+    type: Literal["choice"]
+    values: list[Value]
+    ordered: bool | None = None
+    descriptors: dict[str, list[float]] = {}  # noqa: RUF012
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.values:
+            raise ValueError("values is empty. List at least one.")
+        seen: set[object] = set()
+        for value in self.values:
+            spellings = {value_key(value), value_text(value).strip()}
+            if spellings & seen:
+                raise ValueError(f"values has {value_text(value)!r} twice. Remove one.")
+            if isinstance(value, str) and (not value.strip() or "\0" in value):
+                raise ValueError(f"the value {value!r} cannot be written in a table. Give it a name, or use null.")
+            seen |= spellings
+        if self.descriptors and self.ordered:
+            raise ValueError("descriptors take the place of an order. Drop one of the two.")
+        return self
+
+    @property
+    def is_numeric(self) -> bool:
+        return all(map(is_number, self.values))
+
+    @property
+    def is_ordered(self) -> bool:
+        """Numbers are ordered unless the space says otherwise."""
+        return self.is_numeric and not self.descriptors if self.ordered is None else self.ordered
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    def holds(self, value: Value) -> bool:
+        return value_key(value) in map(value_key, self.values)
+
+
+Parameter = Range | Choice

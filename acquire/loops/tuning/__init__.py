@@ -1,0 +1,1 @@
+"""Tuning campaigns: trials in a space or from a table, run by us or by a person."""

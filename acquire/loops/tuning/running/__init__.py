@@ -1,0 +1,1 @@
+"""Runs trials: as commands or Python functions, several at once."""

@@ -1,0 +1,71 @@
+"""What a trial has reported so far: `loss=0.31`, a JSON object, or a bare number; with a `step`, as progress."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+from acquire.errors import listed
+
+_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf(?:inity)?)"
+# A number must end there: not 0,31 or 3/10 or 1.2.3. A percent sign or a full stop may follow.
+_VALUE = rf"\s*=\s*({_NUMBER})(?!\w|[.,]\d)"
+_BOUNDARY = r"(?<![\w./@-])"
+_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_LARGEST = 1e100
+
+
+class Transcript:
+    """`results` has the latest value under each name, and `curve` each step's."""
+
+    def __init__(self, targets: Sequence[str], *, takes_bare_number: bool) -> None:
+        self.results: dict[str, float] = {}
+        self.curve: dict[float, dict[str, float]] = {}
+        self.last_line = ""
+        self._targets, self._takes_bare_number = targets, takes_bare_number
+        self._has_final = False
+        self._names = {name.casefold(): name for name in [*targets, "step"]}
+        known = "|".join(map(re.escape, sorted(self._names.values(), key=len, reverse=True)))
+        self._pairs = re.compile(rf"{_BOUNDARY}({known}|[^\W\d][\w./@-]*){_VALUE}", re.IGNORECASE)
+
+    def hear(self, line: str) -> bool:
+        """Whether the line was a progress report."""
+        if not (line := _COLOURS.sub("", line).strip()):
+            return False
+        self.last_line = line
+        if line.startswith("{"):
+            try:
+                return self.take(json.loads(line))
+            except (ValueError, RecursionError):
+                pass
+        return "=" in line and self.take({name: float(number) for name, number in self._pairs.findall(line)})
+
+    def take(self, report: Mapping[str, object]) -> bool:
+        """Other numbers are kept only from a report that has one of the targets."""
+        numbers = {
+            self._names.get(name.casefold(), name): float(value) if abs(value) < 1e300 or value != value else math.inf
+            for name, value in report.items()
+            if isinstance(value, int | float)
+        }
+        step = numbers.pop("step", None)
+        if not any(name in numbers for name in self._targets):
+            return False
+        self.results |= numbers
+        self._has_final = step is None
+        if step is None or not math.isfinite(step):
+            return False
+        self.curve[step] = self.curve.get(step, {}) | sound(numbers)
+        return True
+
+    def finish(self) -> str | None:
+        """Why the results will not do, if they will not."""
+        if self._takes_bare_number and not self._has_final and re.fullmatch(_NUMBER, self.last_line, re.IGNORECASE):
+            self.results[self._targets[0]] = float(self.last_line)
+        if missing := [name for name in self._targets if name not in self.results]:
+            return f"it reported no {listed(missing)}"
+        wrong = next((name for name in self._targets if name not in sound(self.results)), None)
+        return f"{wrong} was {self.results[wrong]}" if wrong else None
+
+
+def sound(results: Mapping[str, float]) -> dict[str, float]:
+    return {name: value for name, value in results.items() if abs(value) <= _LARGEST}

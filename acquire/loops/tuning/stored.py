@@ -1,0 +1,65 @@
+"""One tuning campaign's place in its database, and what it holds at one moment."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from acquire.data.candidates import Candidates
+from acquire.loops.tuning.reports import CANDIDATES
+from acquire.loops.tuning.settings import TuningSettings
+from acquire.loops.tuning.trials import StoredTrial, stored_trials
+from acquire.storage.database import Database
+from acquire.storage.records import CampaignRecord
+from acquire.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Every row that a table of candidates has had. The `withdrawn` ones are not to be proposed."""
+
+    candidates: Candidates
+    withdrawn: list[int]
+
+    def save(self, store: Store, campaign: int) -> None:
+        details, content = {"withdrawn": self.withdrawn}, {"parquet": self.candidates.to_bytes()}
+        store.add_part(campaign, CANDIDATES, len(self.candidates), details, content)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    record: CampaignRecord
+    settings: TuningSettings
+    trials: list[StoredTrial]
+    rows: Rows | None
+
+    @cached_property
+    def by_key(self) -> dict[str, StoredTrial]:
+        return {trial.key: trial for trial in self.trials}
+
+    @property
+    def pending(self) -> list[StoredTrial]:
+        return [trial for trial in self.trials if trial.state == "pending"]
+
+
+class StoredTuning:
+    def __init__(self, database: Database, id: int) -> None:
+        self.database = database
+        self.id = id
+        self._rows: tuple[int, Rows] | None = None
+
+    def snapshot(self, store: Store | None = None) -> Snapshot:
+        if store is None:
+            with self.database.read() as opened:
+                return self.snapshot(opened)
+        record = store.campaign(self.id)
+        settings = TuningSettings.of(record)
+        return Snapshot(record, settings, stored_trials(store, self.id), self._table(store) if settings.table else None)
+
+    def _table(self, store: Store) -> Rows:
+        """The same object until the table is edited."""
+        part = store.parts(self.id, CANDIDATES)[-1]
+        if self._rows is None or self._rows[0] != part.id:
+            self._rows = (
+                part.id,
+                Rows(Candidates.from_bytes(store.content(part.id)["parquet"]), part.details["withdrawn"]),
+            )
+        return self._rows[1]

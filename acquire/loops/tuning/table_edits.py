@@ -1,0 +1,141 @@
+"""A table of candidates as a campaign's space: when it is first given, and when it is edited or added to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from acquire.data.candidates import Candidates, condition_kinds, read_candidates
+from acquire.data.cells import fold
+from acquire.data.columns import Kind
+from acquire.data.descriptors import read_descriptors
+from acquire.data.parameters import value_text
+from acquire.data.space import Space
+from acquire.data.space_file import checked
+from acquire.data.table import Table
+from acquire.errors import InputError, listed, nearest, suggest
+from acquire.loops.tuning.settings import TuningSettings
+from acquire.loops.tuning.stored import Rows, Snapshot
+from acquire.loops.tuning.told import Told
+from acquire.loops.tuning.trials import next_number
+from acquire.notes import note
+from acquire.storage.records import Json
+
+
+@dataclass(frozen=True)
+class TableEdit:
+    """`told` are the results that the table brought."""
+
+    rows: Rows
+    told: list[Told]
+
+
+def table_goals(table: Table, goals: Mapping[str, list[str]]) -> Space:
+    """With no parameters yet, and the objectives spelt as the table spells them."""
+    spelt = {key: [table.find(name) or name for name in goals.get(key, [])] for key in ("minimize", "maximize")}
+    space = checked(Space(parameters={}, require=goals.get("require", []), **spelt))
+    for name in (name for name in space.targets if not table.find(name)):
+        # With no such column, nothing has been tried. But then a misspelt one would pass for a condition.
+        if nearest(name, table.columns, cutoff=0.75):
+            raise InputError(f"{table.source} has no column {name!r}. {suggest(name, table.columns)}")
+        note(f"{table.source} has no column {name!r}, so every row is untried.")
+    return space
+
+
+def table_layout(
+    table: Table, targets: Sequence[str], id: str | None, ignore: Sequence[str], types: Mapping[str, Kind]
+) -> Json:
+    """As `TuningSettings.table`."""
+    id_column = table.require(id, "--id") if id else table.find("id")
+    ignored = sorted(table.require(name, "--ignore") for name in ignore)
+    results = [table.find(name) or name for name in targets]
+    kinds = condition_kinds(table, [*ignored, *filter(None, [id_column, table.find("id")])], results, types)
+    return {"id_column": id_column, "ignore": ignored, "kinds": kinds, "descriptors": {}}
+
+
+def edited_rows(
+    table: Table, settings: TuningSettings, snapshot: Snapshot | None, *, adding: bool = False
+) -> TableEdit:
+    """The table's rows join the stored ones. Unless `adding`, stored rows that it no longer has are withdrawn."""
+    assert settings.table
+    id_column, old = settings.table["id_column"], snapshot.rows if snapshot else None
+    new = read_candidates(table, id_column, settings.table["kinds"], settings.space.targets, old and old.candidates)
+    if old is None or snapshot is None:
+        merged, places, offered = new, list(range(len(new))), set(range(len(new)))
+    else:
+        merged, places = _merged(old.candidates, new, table, snapshot, by_id=bool(id_column))
+        if not adding and min(places) >= len(old.candidates):
+            raise InputError(
+                f"Campaign {snapshot.record.name!r} was created on another table than {table.source}: they share no "
+                "row. Use `acquire add` for more candidates, or another --name for a new campaign."
+            )
+        offered = set(places) | (set(range(len(old.candidates))) - set(old.withdrawn) if adding else set())
+    if settings.simulate:
+        offered = {row for row in offered if merged.results_at(row)}
+        if not offered:
+            raise InputError(f"{table.source} has no results for --simulate to reveal. Leave it out.")
+    told = []
+    for row, place in enumerate([] if settings.simulate else places):
+        # Only cells that changed: the rest may have been corrected with `tell` since.
+        before = old.candidates.results_at(place) if old and place < len(old.candidates) else {}
+        if news := {name: result for name, result in new.results_at(row).items() if before.get(name) != result}:
+            told.append(Told(table.place(row), merged.ids[place], news))
+    return TableEdit(Rows(merged, sorted(set(range(len(merged))) - offered)), told)
+
+
+def with_table(settings: TuningSettings, candidates: Candidates, sources: Mapping[str, object]) -> TuningSettings:
+    """With the parameters that the rows imply. `sources` are tables of descriptors, by condition."""
+    assert settings.table
+    described = dict(settings.table["descriptors"])
+    for given, source in sources.items():
+        name = next((name for name in candidates.conditions if fold(name) == fold(given)), None)
+        if name is None:
+            raise InputError(f"--descriptors names {given!r}, no condition. {suggest(given, candidates.conditions)}")
+        texts = [value_text(level) for level in candidates.levels(name)]
+        columns = read_descriptors(name, candidates.levels(name), source)
+        described[name] = {column: dict(zip(texts, values, strict=True)) for column, values in columns.items()}
+    descriptors = {}
+    for name, columns_by_value in described.items():
+        texts = [value_text(level) for level in candidates.levels(name)]
+        if missing := [text for text in texts if text not in next(iter(columns_by_value.values()))]:
+            raise InputError(
+                f"{listed(missing, 5)} of {name!r} has no descriptors. Add its row to their file, "
+                f"and run `acquire tune` on the whole table with --descriptors '{name}=FILE'."
+            )
+        descriptors[name] = {column: [values[text] for text in texts] for column, values in columns_by_value.items()}
+    space = checked(Space(**settings.definition | {"parameters": candidates.parameters(descriptors)}))
+    return replace(
+        settings, definition=space.model_dump(mode="json"), table=settings.table | {"descriptors": described}
+    )
+
+
+def _merged(
+    old: Candidates, new: Candidates, table: Table, snapshot: Snapshot, *, by_id: bool
+) -> tuple[Candidates, list[int]]:
+    """Old rows keep their positions and ids. Also gives the position of each new row."""
+    old_keys: list[Any] = old.ids if by_id else old.occurrences()
+    new_keys: list[Any] = new.ids if by_id else new.occurrences()
+    positions, ids, places = {key: row for row, key in enumerate(old_keys)}, list(old.ids), []
+    number = next_number([*old.ids, *snapshot.by_key])
+    for row, key in enumerate(new_keys):
+        if key not in positions:
+            positions[key] = len(ids)
+            ids.append(key if by_id else str(number + len(ids) - len(old)))
+        places.append(place := positions[key])
+        trial = snapshot.by_key.get(ids[place])
+        if trial and new.point(row) not in (trial.point, trial.parameters):
+            raise InputError(
+                f"{table.place(row)}: id {ids[place]!r} was tried with other conditions. "
+                "Give this row a new id or, to record what was really used, hand it in with `acquire tell`."
+            )
+
+    def joined(before: Mapping[str, list[Any]], after: Mapping[str, list[Any]], empty: object) -> dict[str, list[Any]]:
+        columns = {}
+        for name in dict(before) | dict(after):
+            cells = [*before.get(name, []), *[empty] * (len(ids) - len(before.get(name, [])))]
+            for place, cell in zip(places, after.get(name, []), strict=name in after):
+                cells[place] = cell
+            columns[name] = cells
+        return columns
+
+    conditions, results = joined(old.conditions, new.conditions, None), joined(old.results, new.results, None)
+    return Candidates(ids, conditions, results, joined(old.shown, new.shown, "")), places

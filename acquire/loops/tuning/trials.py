@@ -1,0 +1,57 @@
+"""A campaign's trials as they stand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from acquire.data.parameters import Point, point_key
+from acquire.storage.records import Json, ProposalRecord
+from acquire.storage.store import Store
+
+# This many failures before the first success are put down to the script, not to the parameters.
+FAILURES_AT_START = 5
+PROJECTED = "projected"
+"""In a stopped trial's reason: the result that it was heading for, which the model learns from."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredTrial(ProposalRecord):
+    """`parameters` are those proposed, and `point` those used. `remark` says why it failed or was stopped."""
+
+    point: Point
+    remark: str | None
+
+    @property
+    def results(self) -> Json:
+        return self.answer or {}
+
+    def summary(self) -> Json:
+        return {"id": self.key, "parameters": self.point, "answer": self.results}
+
+
+def stored_trials(store: Store, campaign: int) -> list[StoredTrial]:
+    annotated = store.annotated_answers(campaign)
+    used = {entry.key: entry.parameters for entry in annotated if entry.parameters is not None}
+    remarks = {(entry.key, entry.state): entry.remark for entry in annotated if entry.remark}
+    return [
+        StoredTrial(**vars(p), point=used.get(p.key, p.parameters or {}), remark=remarks.get((p.key, p.state)))
+        for p in store.proposals(campaign)
+    ]
+
+
+def finished(trials: Sequence[StoredTrial]) -> dict[str, Json]:
+    return {trial.key: trial.results for trial in trials if trial.state == "done"}
+
+
+def replicates_owed(trials: Sequence[StoredTrial], replicates: int) -> list[StoredTrial]:
+    """The last trial proposed, once for each of its replicates that its batch had no room for."""
+    last = next((trial for trial in reversed(trials) if trial.round), None)
+    if replicates == 1 or last is None or last.state == "skipped":
+        return []
+    key = point_key(last.parameters or {})
+    return [last] * (replicates - sum(point_key(trial.parameters or {}) == key for trial in trials))
+
+
+def next_number(keys: Sequence[str], prefix: str = "") -> int:
+    """One more than any that follows `prefix` in a key."""
+    numbers = (key.removeprefix(prefix) for key in keys if key.startswith(prefix))
+    return max((int(number) for number in numbers if number.isdecimal() and len(number) < 15), default=-1) + 1

@@ -1,0 +1,210 @@
+"""A space and its trials as an Ax experiment, and back. Importing this takes seconds."""
+
+import json
+import logging
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sympy
+import torch
+from botorch.acquisition.multi_objective import logei
+
+from acquire.data.axes import OrderedAxis
+from acquire.data.parameters import Choice, Parameter, Point, Value, is_number, value_text
+from acquire.data.reading import decode, file_bytes
+from acquire.data.results import FAILED
+from acquire.data.space import Space
+from acquire.errors import AcquireError, InputError, counted
+from acquire.notes import note
+
+Attached = tuple[Point, str, Mapping[str, float]]
+"""A trial's parameters, state and results."""
+
+_MOST_LISTED_STEPS = 1000
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Ax logs each step, from its import on."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
+
+
+with _quietly():
+    from ax.api.client import Client
+    from ax.core import Arm, ChoiceParameter, Experiment, FixedParameter, ParameterType, RangeParameter, SearchSpace
+    from ax.core.parameter_constraint import ParameterConstraint
+    from ax.exceptions.core import AxError
+
+
+def aliases(space: Space) -> dict[str, str]:
+    """Ax reads names with SymPy, which fails on `Yield (%)`, `lambda` or `E`. Those become `Yield_`, `lambda_`, `E_`."""
+    names, found = [*space.parameters, *space.targets], dict[str, str]()
+    for name in names:
+        alias = name
+        if not (name.isascii() and name.isidentifier() and _is_free(name)):
+            alias = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_") + "_"
+            alias = alias if alias[0].isalpha() else f"x{alias}"
+            while alias in names or alias in found.values():
+                alias += "x"
+        found[name] = alias
+    return found
+
+
+def suggestions(space: Space, trials: Sequence[Attached], count: int, seed: int, device: torch.device) -> list[Point]:
+    # Otherwise BoTorch compiles C++ for a minute, and waits for ever on the lock of a compile that was killed.
+    logei._load_attempted = True
+    names = aliases(space)
+    with _quietly(), torch.enable_grad():
+        try:
+            client = _client("acquire", space, trials, seed)
+            # The start-up trials are ours. Ax would begin with its own, whatever is attached.
+            client.configure_generation_strategy(
+                initialization_budget=0,
+                initialize_with_center=False,
+                torch_device=str(device) if device.type == "cuda" else None,
+            )
+            found = client.get_next_trials(count).values()
+        except (AxError, ValueError) as error:
+            raise AcquireError(f"Ax could not choose ({error}). Carry on with --strategy ei.") from None
+    return [{name: _ours(p, point[names[name]]) for name, p in space.parameters.items()} for point in found]
+
+
+def snapshot_bytes(name: str, space: Space, trials: Sequence[Attached]) -> bytes:
+    with _quietly(), tempfile.TemporaryDirectory() as folder:
+        _client(name, space, trials, None).save_to_json_file(str(path := Path(folder) / "snapshot.json"))
+        content = path.read_bytes()
+    if renamed := [f"{name!r} is {alias}" for name, alias in aliases(space).items() if name != alias]:
+        note(f"Ax cannot read some names, so in the snapshot {', '.join(renamed)}.")
+    return content
+
+
+def finished_trials(source: Any, space: Space) -> list[dict[str, object]]:
+    """The completed and failed trials of a client, or of a snapshot's file, under our names."""
+    with _quietly():
+        try:
+            client = _loaded(source) if isinstance(source, Path) else source
+            table = client.summarize()
+        except (AxError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{source} is no snapshot that Ax can load ({error!r:.200}). Save it again.") from None
+    table = table.rename(columns={alias: name for name, alias in aliases(space).items() if name not in table})
+    rows = []
+    for row in table.to_dict("records"):
+        cells = {name: row[name] for name in [*space.parameters, *space.targets] if name in row and pd.notna(row[name])}
+        if row["trial_status"] == "FAILED":
+            rows.append(cells | {"id": row["trial_index"], space.targets[0]: FAILED})
+        elif row["trial_status"] == "COMPLETED":
+            rows.append(cells | {"id": row["trial_index"]})
+    if len(rows) < len(table):
+        note(f"Left out {counted(len(table) - len(rows), 'trial')} with no final result.")
+    return rows
+
+
+def _loaded(path: Path) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        # As plain ASCII, which is all that Ax reads in every locale.
+        (plain := Path(folder) / "snapshot.json").write_text(json.dumps(json.loads(decode(file_bytes(path)))))
+        return Client.load_from_json_file(str(plain))
+
+
+def _is_free(name: str) -> bool:
+    try:
+        return isinstance(sympy.sympify(name), sympy.Symbol) and "__" not in name
+    except sympy.SympifyError:
+        return False
+
+
+def _client(title: str, space: Space, trials: Sequence[Attached], seed: int | None) -> Any:
+    """Conditions are flattened: an inactive parameter stands in the middle of its range."""
+    names = aliases(space)
+    parameters = {name: _parameter(names[name], parameter) for name, parameter in space.parameters.items()}
+    constraints = []
+    for linear in space.linear:
+        terms = " + ".join(f"{weight!r} * {names[name]}" for name, weight in linear.weights.items())
+        # Ax takes no constraint on a log scale.
+        if all(not getattr(parameters[name], "log_scale", True) for name in linear.weights):
+            kind, relation = ("equality", "==") if linear.relation == "==" else ("inequality", "<=")
+            constraints.append(ParameterConstraint(**{kind: f"{terms} {relation} {linear.bound!r}"}))
+    experiment = Experiment(SearchSpace(list(parameters.values()), constraints), name=title)
+    client = Client(random_seed=seed)
+    client.set_experiment(experiment)
+    requirements = [
+        f"{names[name]} {'<=' if weight > 0 else '>='} {need.bound / weight!r}"
+        for need in space.requirements
+        for name, weight in need.weights.items()
+        if name not in space.signs
+    ]
+    client.configure_optimization(", ".join(f"{'-' * (s < 0)}{names[n]}" for n, s in space.signs.items()), requirements)
+    for point, state, results in trials:
+        values = {names[n]: _theirs(p, point.get(n, _middle(p))) for n, p in space.parameters.items()}
+        try:
+            trial = experiment.new_trial().add_arm(Arm(values)).mark_running(no_runner_required=True)
+        except (AxError, ValueError) as error:
+            raise InputError(
+                f"Ax cannot hold the trial {point} in today's space ({error}). Use a table instead."
+            ) from None
+        if state == "done":
+            client.complete_trial(
+                trial.index, {names[name]: results[name] for name in space.targets if name in results}
+            )
+        elif state == "failed":
+            client.mark_trial_failed(trial.index)
+        elif state != "pending":
+            client.mark_trial_abandoned(trial.index)
+    return client
+
+
+def _parameter(name: str, parameter: Parameter) -> Any:
+    values: list[Any]
+    if isinstance(parameter, Choice):
+        values, ordered = [_theirs(parameter, value) for value in parameter.values], parameter.is_ordered
+    elif parameter.step and (parameter.count or 0) <= _MOST_LISTED_STEPS:
+        axis = OrderedAxis(parameter)
+        values, ordered = [axis.value(level) for level in axis.levels().tolist()], True
+    else:
+        kind = ParameterType.INT if parameter.type == "int" else ParameterType.FLOAT
+        return RangeParameter(name, kind, parameter.low, parameter.high, log_scale=parameter.log)
+    kind = {bool: ParameterType.BOOL, int: ParameterType.INT, float: ParameterType.FLOAT, str: ParameterType.STRING}[
+        type(values[0])
+    ]
+    if len(values) == 1:
+        return FixedParameter(name, kind, values[0])
+    is_numeric = is_number(values[0])
+    return ChoiceParameter(
+        name, kind, values, is_ordered=ordered or len(values) == 2, sort_values=is_numeric, log_scale=False
+    )
+
+
+def _theirs(parameter: Parameter, value: Any) -> Value:
+    """An Ax parameter has one type, so mixed values become floats, or else text."""
+    if not isinstance(parameter, Choice):
+        return (float if parameter.type == "float" else round)(value) if is_number(value) else value
+    kinds = set(map(type, parameter.values))
+    if kinds in ({bool}, {int}):
+        return round(value) if is_number(value) else value
+    return float(value) if parameter.is_numeric and is_number(value) else value_text(value)
+
+
+def _ours(parameter: Parameter, value: Value) -> Value:
+    if isinstance(parameter, Choice):
+        return next(ours for ours in parameter.values if _theirs(parameter, ours) == value)
+    return value
+
+
+def _middle(parameter: Parameter) -> Value:
+    if isinstance(parameter, Choice):
+        return parameter.values[0]
+    axis = OrderedAxis(parameter)
+    return axis.value(axis.nearest(axis.from_unit(np.array([0.5]))).item())

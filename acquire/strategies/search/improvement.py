@@ -1,0 +1,115 @@
+"""Log expected improvement (Ament et al. 2023), in closed form or over draws, from BoTorch's parts.
+
+What would be an improvement is cut into boxes, and a point scores the volume that it is expected
+to gain in them. One objective has one box, from the best result up; with several, this is the
+expected hypervolume improvement.
+"""
+
+from collections.abc import Callable
+
+import torch
+from botorch.acquisition.analytic import _log_ei_helper
+from botorch.utils.multi_objective.box_decompositions.non_dominated import FastNondominatedPartitioning
+from botorch.utils.multi_objective.hypervolume import infer_reference_point
+from botorch.utils.multi_objective.pareto import is_non_dominated
+from botorch.utils.safe_math import log1mexp, log_fatmoid, log_fatplus, logmeanexp
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from acquire.strategies.search.belief import Belief
+
+# Boxes multiply with the front, the more so the more objectives there are.
+_MOST_ON_FRONT = {2: 128, 3: 32, 4: 12}
+_ELEMENTS_AT_ONCE = 2**20
+# Stands for infinity, on a scale where results have unit variance.
+_FAR = 1e6
+_SMOOTHING = 1e-3
+
+
+def open_boxes(gains: Tensor, reference: Tensor) -> Tensor:
+    """All above `reference`, `[objectives]`, that none of `[points, objectives]` matches; `[2, boxes, objectives]`."""
+    if len(reference) == 1 or not (gains > reference).all(1).any():
+        lower = torch.cat([gains, reference[None]]).amax(0) if len(reference) == 1 else reference
+        return torch.stack([lower, torch.full_like(lower, _FAR)])[:, None]
+    front = gains[is_non_dominated(gains)].cpu()
+    front = front[_spread_out(front, _MOST_ON_FRONT[len(reference)])]
+    boxes: Tensor = FastNondominatedPartitioning(reference.cpu(), front).get_hypercell_bounds()
+    return boxes.clamp(max=_FAR).to(gains)
+
+
+def log_expected_gain(mean: Tensor, deviation: Tensor, boxes: Tensor) -> Tensor:
+    """Independent Gaussians, `[points, objectives]` each, to `[points]`."""
+    mean, deviation = mean[:, None], deviation[:, None]
+    log_sides: Tensor = _log_ei_helper((mean - boxes[0]) / deviation)
+    if mean.shape[-1] == 1:
+        return (log_sides + deviation.log())[:, 0, 0]
+    beyond = _log_ei_helper((mean - boxes[1]) / deviation)
+    log_sides = log_sides + log1mexp((beyond - log_sides).clamp(max=-1e-12))
+    return (log_sides + deviation.log()).sum(-1).logsumexp(-1)
+
+
+def log_sampled_gain(gains: Tensor, boxes: Tensor) -> Tensor:
+    """`[draws, points, objectives]`, against each draw's `[2, draws, boxes, objectives]`, to `[draws, points]`."""
+    lower, upper = boxes[:, :, None]
+    log_sides: Tensor = log_fatplus(torch.minimum(gains[:, :, None], upper) - lower, tau=_SMOOTHING)
+    return log_sides.sum(-1).logsumexp(-1)
+
+
+def log_improvement(belief: Belief, *, sampled: bool) -> Callable[[Tensor], Tensor]:
+    """`sampled` compares each draw with its own values at the tried and pending points, as noisy EI does."""
+    known, count = torch.cat([belief.tried, belief.pending]), belief.objectives
+    expected = belief.moments(known)[0]
+    acceptable = expected[(belief.margins(expected) >= 0).all(1), :count]
+    if not len(acceptable):
+        return lambda x: belief.log_acceptable(*belief.moments(x)) + belief.crowding(x)
+    reference = reference_point(acceptable, expected[:, :count])
+
+    if not sampled:
+        boxes = open_boxes(acceptable, reference)
+
+        def closed_form(x: Tensor) -> Tensor:
+            mean, deviation = belief.moments(x)
+            gain = log_expected_gain(mean[:, :count], deviation[:, :count], boxes)
+            return gain + belief.log_acceptable(mean, deviation) if belief.space.requirements else gain
+
+        return _in_chunks(closed_form, boxes)
+
+    each = [open_boxes(d[(belief.margins(d) >= 0).all(1), :count], reference) for d in belief.outputs(known)[..., 0]]
+    # Boxes far out of reach make up the numbers.
+    padded = pad_sequence([boxes.transpose(0, 1) for boxes in each], padding_value=_FAR).permute(2, 1, 0, 3)
+
+    def over_draws(x: Tensor) -> Tensor:
+        gains = belief.outputs(x)[..., 0]
+        log_met = log_fatmoid(belief.margins(gains), tau=_SMOOTHING).sum(-1)
+        gain: Tensor = logmeanexp(log_sampled_gain(gains[..., :count], padded) + log_met, dim=0)
+        return gain + belief.crowding(x)
+
+    return _in_chunks(over_draws, padded)
+
+
+def reference_point(acceptable: Tensor, everything: Tensor) -> Tensor:
+    """A little below the worst of the front of `[points, objectives]`; `[objectives]`."""
+    if acceptable.shape[1] == 1:
+        return everything.amin(0)
+    front = acceptable[is_non_dominated(acceptable)]
+    reference: Tensor = infer_reference_point(front)
+    # A front of one point has no extent to go by.
+    return torch.minimum(reference, front.amin(0) - REF_MARGIN)
+
+
+REF_MARGIN = 0.1
+
+
+def _spread_out(points: Tensor, count: int) -> list[int]:
+    """Up to `count` of `[points, objectives]`, each as far as can be from those before."""
+    if len(points) <= count:
+        return list(range(len(points)))
+    chosen = points.argmax(0).unique().tolist()
+    while len(chosen) < count:
+        chosen.append(int(torch.cdist(points, points[chosen]).amin(1).argmax()))
+    return list(chosen)
+
+
+def _in_chunks(function: Callable[[Tensor], Tensor], boxes: Tensor) -> Callable[[Tensor], Tensor]:
+    rows = max(8, _ELEMENTS_AT_ONCE // boxes.numel())
+    return lambda x: function(x) if len(x) <= rows else torch.cat([function(part) for part in x.split(rows)])

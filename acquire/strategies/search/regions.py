@@ -1,0 +1,148 @@
+"""Where the next trial may lie: among listed rows, or anywhere in a space. A region remembers what is taken."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from acquire.data.axes import Floats
+from acquire.data.domain import Domain
+from acquire.data.parameters import Point
+
+_ROWS_AT_ONCE = 2048
+_SHORTLIST = 4096
+# In log probability: how far a start-up point may fall short of the safest one.
+RISK_AT_START = 0.3
+
+
+@dataclass(frozen=True)
+class Score:
+    """`function` maps float64 `[points, features]` on `device` to `[points]`. Higher is better."""
+
+    function: Callable[[Tensor], Tensor]
+    device: torch.device
+
+    def at(self, domain: Domain, coordinates: Floats) -> Floats:
+        chunks = (coordinates[start : start + _ROWS_AT_ONCE] for start in range(0, len(coordinates), _ROWS_AT_ONCE))
+        with torch.no_grad():
+            scores = [self.function(torch.from_numpy(domain.features(c)).to(self.device)).cpu().numpy() for c in chunks]
+        return np.nan_to_num(np.concatenate([np.zeros(0), *scores]), nan=-1e300, neginf=-1e300)
+
+
+@dataclass(frozen=True)
+class Focus:
+    """`centres`, `[k, parameters]`, are the best trials. `reach`, `[parameters]`, keeps the search near the first."""
+
+    centres: Floats
+    reach: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`row` is its position in a table of candidates."""
+
+    coordinates: Floats
+    point: Point
+    row: int | None = None
+    score: float | None = None
+
+
+class Region(Protocol):
+    """Each method that returns a candidate also takes it, and gives None when nothing is left."""
+
+    @property
+    def is_used_up(self) -> bool: ...
+
+    def next_spread(self, safety: Score | None = None, *, centre: bool = False) -> Candidate | None:
+        """The next point of a Sobol sequence. `centre` puts the middle of the space first."""
+
+    def best(self, score: Score, focus: Focus, random: np.random.Generator) -> Candidate | None: ...
+
+    def nearest(self, coordinates: Floats, random: np.random.Generator) -> Candidate | None: ...
+
+    def sample(self, count: int, random: np.random.Generator) -> Floats:
+        """Up to `count` points that are not taken, `[points, parameters]`. They stay so."""
+
+
+def sobol(dimensions: int, count: int, seed: int, domain: Domain, *, centre: bool) -> Floats:
+    """`[count, dimensions]` in [0, 1)."""
+    uniform: Floats = torch.quasirandom.SobolEngine(dimensions, True, seed).draw(count, dtype=torch.float64).numpy()
+    if centre:
+        uniform[0, list(domain.ordered)] = 0.5
+    return uniform
+
+
+def closeness(domain: Domain, coordinates: Floats) -> Score:
+    target = torch.from_numpy(domain.features(coordinates[None]))
+    return Score(lambda x: -(x - target).square().sum(1), torch.device("cpu"))
+
+
+class Listed:
+    """Rows `[rows, parameters]`, of which `is_open` may be chosen. A repeat of a taken point waits until last."""
+
+    def __init__(
+        self,
+        domain: Domain,
+        rows: Floats,
+        is_open: NDArray[np.bool_] | None,
+        taken: Floats,
+        seed: int,
+        point_at: Callable[[int], Point] | None = None,
+    ) -> None:
+        self._domain, self._rows, self._seed, self._point_at = domain, rows, seed, point_at
+        self._taken = len(taken)
+        self._keys = domain.keys(rows)
+        self._is_new = ~np.isin(self._keys, domain.keys(taken))
+        self._is_open = self._is_new.copy() if is_open is None else is_open.copy()
+        self._shortlist = np.ones(len(rows), dtype=bool)
+
+    @property
+    def is_used_up(self) -> bool:
+        return not self._is_open.any()
+
+    def next_spread(self, safety: Score | None = None, *, centre: bool = False) -> Candidate | None:
+        if not len(rows := self._choosable()):
+            return None
+        if safety:
+            safe = safety.at(self._domain, self._rows[rows])
+            rows = rows[safe >= safe.max() - RISK_AT_START]
+        uniform = sobol(self._rows.shape[1], self._taken + 1, self._seed, self._domain, centre=centre)[-1:]
+        # Shuffled, so that ties do not favour the top of the table.
+        rows = np.random.default_rng([self._seed, self._taken]).permutation(rows)
+        scores = closeness(self._domain, self._domain.spread(uniform)[0]).at(self._domain, self._rows[rows])
+        return self._take(rows[scores.argmax()])
+
+    def best(self, score: Score, focus: Focus, random: np.random.Generator) -> Candidate | None:
+        if not len(rows := self._choosable()):
+            return None
+        rows = random.permutation(rows[self._shortlist[rows]] if self._shortlist[rows].any() else rows)
+        scores = score.at(self._domain, self._rows[rows])
+        if len(rows) > _SHORTLIST:
+            # The rest of the batch comes from the best of these, and from a sample.
+            self._shortlist[:] = False
+            self._shortlist[[*rows[np.argsort(-scores)[: _SHORTLIST // 2]], *rows[: _SHORTLIST // 2]]] = True
+        return self._take(rows[scores.argmax()], float(scores.max()))
+
+    def nearest(self, coordinates: Floats, random: np.random.Generator) -> Candidate | None:
+        if not len(rows := self._choosable()):
+            return None
+        return self._take(rows[closeness(self._domain, coordinates).at(self._domain, self._rows[rows]).argmax()])
+
+    def sample(self, count: int, random: np.random.Generator) -> Floats:
+        return self._rows[random.permutation(self._choosable())[:count]]
+
+    def _choosable(self) -> NDArray[np.int64]:
+        fresh = self._is_open & self._is_new
+        return np.flatnonzero(fresh if fresh.any() else self._is_open)
+
+    def _take(self, row: int, score: float | None = None) -> Candidate:
+        self._is_open[row] = False
+        self._is_new[self._keys == self._keys[row]] = False
+        self._taken += 1
+        if self._point_at:
+            return Candidate(self._rows[row], self._point_at(row), int(row), score)
+        return Candidate(self._rows[row], self._domain.point(self._rows[row]), None, score)
