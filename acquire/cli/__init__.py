@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from itertools import takewhile
 from typing import NoReturn
 
 import typer
@@ -14,6 +15,7 @@ from acquire.errors import AcquireError, InputError
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
+    as_json = "--json" in takewhile("--".__ne__, arguments)  # What follows -- is a trial's command.
     # Before torch loads. Its threads would spin between small steps, which on a busy machine is many times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -23,11 +25,11 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             status = app(arguments or ["--help"], prog_name="acquire", standalone_mode=False) or 0
         except (AcquireError, OSError) as error:
             status = 2 if isinstance(error, InputError) else 1
-            output.error(str(error), as_json="--json" in arguments)
+            output.error(str(error), as_json=as_json)
         except typer.TyperException as error:
             status = error.exit_code
-            output.error(f"{error.format_message()} See --help.", as_json="--json" in arguments)
+            output.error(f"{error.format_message()} See --help.", as_json=as_json)
     if status == 130:
         message = "Interrupted. Every answer so far is stored; `acquire resume` carries on."
-        output.error(message, as_json="--json" in arguments, lead="\n")
+        output.error(message, as_json=as_json, lead="\n")
     sys.exit(status)

@@ -1,59 +1,72 @@
 """Carries a campaign on as far as its source of answers allows."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from acquire import LabellingCampaign
 from acquire.cli import output
 from acquire.cli.prompt import Prompt
-from acquire.cli.views import Hints, headline, show_status
-from acquire.errors import counted
+from acquire.cli.tuning_views import trial_line
+from acquire.cli.views import Hints, Json, headline, show_status
+from acquire.errors import counted, listed
+
+if TYPE_CHECKING:
+    from acquire import LabellingCampaign, TuningCampaign
 
 
-def drive(campaign: LabellingCampaign, hints: Hints, *, no_prompt: bool, as_json: bool) -> None:
-    file = None
-    if campaign.status()["answers_from"] != "people":
-        _run_with_progress(campaign)
-    elif sys.stdin.isatty() and sys.stderr.isatty() and not no_prompt:
-        Prompt(campaign).run()
+def drive(campaign: "LabellingCampaign | TuningCampaign", hints: Hints, *, no_prompt: bool, as_json: bool) -> None:
+    file, first, either = None, campaign.status(), cast(Any, campaign)
+    if first["answers_from"] != "people":
+        _run_with_progress(campaign, first)
+    elif first["kind"] == "labelling" and sys.stdin.isatty() and sys.stderr.isatty() and not no_prompt:
+        Prompt(either).run()
     elif batch := campaign.ask(pending=True) or campaign.ask():
-        file = campaign._hand_out(batch)
+        file = either._hand_out(batch)
     status = campaign.status()
     if file:
-        announce(file, status["pending"], status["target"], hints, stderr=as_json)
+        announce(file, status["pending"], status, hints, stderr=as_json)
     if as_json:
         output.document(status | {"file": file})
     elif not file:
         show_status(status, hints)
 
 
-def announce(file: str, rows: int, target: str, hints: Hints, *, stderr: bool) -> None:
-    output.say(f"{file} has {counted(rows, 'row')} to label. Fill in the column {target!r}, then run:", stderr=stderr)
+def announce(file: str, count: int, status: Json, hints: Hints, *, stderr: bool) -> None:
+    if status["kind"] == "labelling":
+        task = f"{counted(count, 'row')} to label. Fill in the column {status['target']!r}"
+    else:
+        task = f"{counted(count, 'trial')} to run. Fill in {listed(map(repr, status['targets']))} (or 'failed')"
+    output.say(f"{file} has {task}, then run:", stderr=stderr)
     output.say(f"  {hints.command('tell', file)}", stderr=stderr)
 
 
-def _run_with_progress(campaign: LabellingCampaign) -> None:
-    columns = (TextColumn("Labelling"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    console = output.console(stderr=True)
-    first = campaign.status()
-    shown = first["graded_on"], first["done"]
+def _run_with_progress(campaign: "LabellingCampaign | TuningCampaign", first: Json) -> None:
+    columns = (TextColumn(first["kind"].capitalize()), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    console, shown = output.console(stderr=True), first
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=_total(first), completed=first["done"])
+        task = bar.add_task("", total=_total(first), completed=_ended(first))
 
-        def update(status: dict[str, Any]) -> None:
+        def update(status: Json) -> None:
             nonlocal shown
-            bar.update(task, total=_total(status), completed=status["done"])
-            if status["graded_on"] != shown[0]:
-                console.print(f"{status['graded_on']:>7,} labels   {headline(status['metrics'])}")
-            elif status["done"] != shown[1] and not status["needs_grading"]:
-                console.print(f"{status['done']:>7,} labels")
-            shown = status["graded_on"], status["done"]
+            bar.update(task, total=_total(status), completed=_ended(status))
+            if line := trial_line(status) if "trial" in status else _labels_line(status, shown):
+                console.print(output.plain(line), soft_wrap=True)
+            shown = status
 
         campaign.run(update)
 
 
-def _total(status: dict[str, Any]) -> int:
-    possible = int(status["done"] + status["pending"] + status["open"])
-    return min(possible, status["budget"] or possible)
+def _labels_line(status: Json, before: Json) -> str | None:
+    if status["graded_on"] != before["graded_on"]:
+        return f"{status['graded_on']:>7,} labels   {headline(status['metrics'])}"
+    return f"{status['done']:>7,} labels" if status["done"] != before["done"] and not status["needs_grading"] else None
+
+
+def _ended(status: Json) -> int:
+    return int(status["done"] + status["failed"] + status.get("stopped", 0))
+
+
+def _total(status: Json) -> int | None:
+    possible = None if status["open"] is None else _ended(status) + status["pending"] + status["open"]
+    return min((limit for limit in (possible, status["budget"]) if limit is not None), default=None)

@@ -1,10 +1,11 @@
 """Status, history and the rest, worded for a person."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from acquire.cli import tuning_views
 from acquire.cli.output import say, table
 from acquire.errors import counted, listed
 
@@ -34,9 +35,14 @@ class Hints:
             return f"Unless it is running now, carry on with: {self.command('resume')}"
         if status["pending"]:
             again = self.command("ask", "--pending")
-            return f"Next: {self.command('tell', 'FILE')}\nTo get the pending rows again: {again}"
+            return f"Next: {self.command('tell', 'FILE')}\nTo get the pending {noun(status)}s again: {again}"
         if status["state"] == "waiting":
             return f"Next: {self.command('ask')}"
+        if status["kind"] == "tuning":
+            more = self.command("resume", "--budget", str(2 * (status["budget"] or 0)))
+            spent = status["state"] == "done" and status["open"] != 0
+            ending = f"The budget is spent; go on with: {more}" if spent else "Nothing is left to try."
+            return f"{ending}\nSee the best with: {self.command('best')}"
         if status["needs_grading"]:
             return f"Grade the last answers with: {self.command('resume')}"
         save = f"Save the labels with: {self.command('export', '--out', 'labels.csv')}"
@@ -44,6 +50,10 @@ class Hints:
             return f"No rows are left to ask for. {save}"
         more = self.command("resume", "--budget", str(2 * max(status["budget"], status["done"])))
         return f"The budget is spent. {save}\nOr go on with: {more}"
+
+
+def noun(status: Json) -> str:
+    return "row" if status["kind"] == "labelling" else "trial"
 
 
 def metric(name: str, value: float) -> str:
@@ -55,9 +65,15 @@ def headline(metrics: Json) -> str:
 
 
 def show_status(status: Json, hints: Hints) -> None:
+    say(f"{status['name']}: {status['state']}", style="bold")
+    for key, line in (_labelling_lines if status["kind"] == "labelling" else tuning_views.status_lines)(status).items():
+        say(f"  {key:<9}{line}")
+    say(hints.next_step(status))
+
+
+def _labelling_lines(status: Json) -> dict[str, str]:
     from acquire.loops.labelling_settings import TASK_NAMES
 
-    say(f"{status['name']}: {status['state']}", style="bold")
     counts = [f"{status['done']:,} done", f"{status['pending']:,} pending"]
     counts += [
         f"{status[key]:,} {word}" for key, word in (("skipped", "skipped"), ("known", "from the pool")) if status[key]
@@ -78,13 +94,14 @@ def show_status(status: Json, hints: Hints) -> None:
     if status["metrics"]:
         grades = ", ".join(f"{name} {metric(name, value)}" for name, value in status["metrics"].items())
         lines["on test"] = f"{grades} (from {counted(status['graded_on'], 'label')})"
-    for key, line in lines.items():
-        say(f"  {key:<9}{line}")
-    say(hints.next_step(status))
+    return lines
 
 
 def show_history(history: Json) -> None:
     rounds = history["rounds"]
+    if history["kind"] == "tuning" and (rounds or history["unasked"]):
+        tuning_views.show_trials(history)
+        return
     if not rounds:
         say(f"{history['name']} has had no round yet.")
         return
@@ -111,9 +128,10 @@ def show_campaigns(statuses: Sequence[Json]) -> None:
         say("No campaigns yet. Start one with `acquire run` or `acquire tune`.")
         return
     keys = ["name", "kind", "state", "done", "pending"]
+    summaries: dict[str, Callable[[Json], str]] = {"labelling": headline, "tuning": tuning_views.pairs}
     table(
-        [*keys, "budget", "on test"],
-        ([*(s[k] for k in keys), s["budget"] or "", headline(s["metrics"])] for s in statuses),
+        [*keys, "budget", "so far"],
+        ([*(s[k] for k in keys), s["budget"] or "", summaries[s["kind"]](s["metrics"])] for s in statuses),
     )
 
 
@@ -121,13 +139,15 @@ def show_methods(catalogue: Json) -> None:
     for role, methods in catalogue.items():
         say(role.capitalize(), style="bold")
         for method in methods:
-            say(f"  {method['name']:<10}{method['summary']}")
+            only = f" ({method['kinds'][0]})" if len(method["kinds"]) == 1 else ""
+            say(f"  {method['name']:<10}{method['summary']}{only}")
         say("")
     owners: dict[tuple[str, str, str], list[str]] = {}
     for method in (method for methods in catalogue.values() for method in methods):
         for key, setting in method["settings"].items():
             default = "unset" if setting["default"] is None else str(setting["default"])
-            owners.setdefault((key, default, setting["summary"]), []).append(method["name"])
+            only = f" ({setting['kinds'][0]})" if setting["kinds"] != method["kinds"] else ""
+            owners.setdefault((key, default, setting["summary"]), []).append(method["name"] + only)
     table(
         ["--set", "default", "of", "meaning"],
         ([key, default, ", ".join(names), summary] for (key, default, summary), names in owners.items()),

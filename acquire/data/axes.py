@@ -31,6 +31,7 @@ class OrderedAxis:
 
     def __init__(self, parameter: Parameter) -> None:
         self.parameter, self.count = parameter, parameter.count
+        self.gap = 1 / max(self.count - 1, 1) if self.count else 0.0
         self._by_position = isinstance(parameter, Choice) and not parameter.is_numeric
         if isinstance(parameter, Range):
             self.low, self.high, self.log = parameter.low, parameter.high, parameter.log
@@ -92,7 +93,7 @@ class OrderedAxis:
     def spread(self, uniform: Floats) -> Floats:
         """Uniform numbers as coordinates. The levels at the ends get a whole share."""
         if isinstance(self.parameter, Choice):
-            return self._levels[(uniform * len(self._levels)).astype(int)]
+            return np.take(self._levels, (uniform * len(self._levels)).astype(np.int64))
         margin = 0.5 / (self.count - 1) if self.count and not self.log else 0.0
         return self.from_unit(uniform * (1 + 2 * margin) - margin)
 
@@ -107,6 +108,8 @@ class OrderedAxis:
 
 class UnorderedAxis:
     """Any two values are 1 apart. `seen` may hold values that are no longer offered, for the model's sake."""
+
+    gap = 1.0
 
     def __init__(self, parameter: Choice, seen: Iterable[Value]) -> None:
         self.parameter, self.count = parameter, parameter.count

@@ -22,6 +22,8 @@ from acquire.errors import InputError, listed
 from acquire.notes import held_notes, note
 
 MOST_ROWS = 500_000
+# A column with more numbers than this is a range.
+_MOST_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Candidates:
 
     def _parameter(self, name: str, descriptors: dict[str, list[float]]) -> Parameter:
         levels = self.levels(name)
-        if descriptors or len(levels) == 1 or isinstance(levels[0], str):
+        if descriptors or len(levels) <= _MOST_LEVELS or isinstance(levels[0], str):
             return Choice(type="choice", values=levels, descriptors=descriptors)
         return Range(type="float", low=levels[0], high=levels[-1], log=is_spread_by_ratio(np.array(levels)))
 
@@ -102,7 +104,7 @@ def condition_kinds(
     names = [name for name in table.columns if name not in (*others, *targets)]
     with held_notes(drop=True):
         kinds = infer_kinds(table, [name for name in names if name not in stated], counters_are_ids=False) | stated
-    tried = np.any([filled(table.columns[name]) for name in targets if name in table.columns] or [[False]], axis=0)
+    tried = np.atleast_1d(np.any([filled(table.columns[name]) for name in targets if name in table.columns], axis=0))
     for name in names:
         is_outcome = tried.any() and not tried.all() and not filled(table.columns[name])[~tried].any()
         if name not in stated and (is_outcome or (kinds[name] == "unused" and len(names) > 1)):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +15,14 @@ from acquire.data.space import Space
 
 _LEAST_SHARE_BY_CHANCE = 0.05
 _KEY_DIGITS = 12
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Features come in `blocks` of these sizes. In each, neighbouring values lie about `gaps` apart."""
+
+    blocks: Sequence[int]
+    gaps: Sequence[float]
 
 
 class Domain:
@@ -34,8 +43,8 @@ class Domain:
         self.polytope = Polytope(space.linear, bound) if bound else None
 
         widths = [[block.shape[1] for block in axis.features(np.zeros(0))] for axis in self.axes.values()]
-        self.blocks = [width for blocks in widths for width in blocks]
-        """The number of features in each block that shares a length scale."""
+        gaps = [axis.gap for axis, blocks in zip(self.axes.values(), widths, strict=True) for _ in blocks]
+        self.layout = Layout([width for blocks in widths for width in blocks], gaps)
         starts = np.cumsum([0, *map(sum, widths)])
         self.feature_of = {column: int(starts[column]) for column in self.ordered}
 
@@ -100,7 +109,7 @@ class Domain:
         return self.settled(points)
 
     def settled(self, coordinates: Floats) -> Floats:
-        """Finite coordinates, moved onto the bounds, steps, constraints and conditions. Those that resist are dropped."""
+        """Finite coordinates, moved onto the bounds, steps, constraints and conditions, or else dropped."""
         points = coordinates.copy()
         for column, axis in self.ordered.items():
             if column not in self.constrained:

@@ -26,7 +26,7 @@ class Linear:
         """False if a value is missing."""
         if not all(isinstance(values.get(name), int | float) for name in self.weights):
             return False
-        terms = [weight * values[name] for name, weight in self.weights.items()]
+        terms: list[float] = [weight * values[name] for name, weight in self.weights.items()]
         excess, slack = math.fsum(terms) - self.bound, _TOLERANCE * max(map(abs, terms))
         return {"<=": excess <= slack, "<": excess < -slack, "==": abs(excess) <= slack}[self.relation]
 

@@ -78,6 +78,8 @@ class Range(_Parameter):
     def holds(self, value: Value) -> bool:
         return isinstance(value, int | float) and self.low <= value <= self.high
 
+    spans = holds
+
 
 class Choice(_Parameter):
     """`descriptors` has, for each property, a number for each of `values`."""
@@ -118,6 +120,12 @@ class Choice(_Parameter):
 
     def holds(self, value: Value) -> bool:
         return value_key(value) in map(value_key, self.values)
+
+    def spans(self, value: Value) -> bool:
+        """Also true of a number between ordered ones, such as an amount that was weighed."""
+        if self.is_ordered and self.is_numeric and is_number(value):
+            return min(self.values) <= value <= max(self.values)  # type: ignore[type-var,operator]
+        return self.holds(value)
 
 
 Parameter = Range | Choice

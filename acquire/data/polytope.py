@@ -85,7 +85,7 @@ class Polytope:
         return points
 
     def _excess(self, points: Floats) -> Floats:
-        excess = points @ self.matrix.T - self.bounds
+        excess: Floats = points @ self.matrix.T - self.bounds
         return np.where(self.equal, excess, excess.clip(min=0))
 
     def _projected(self, points: Floats, free: NDArray[np.bool_]) -> Floats:

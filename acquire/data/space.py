@@ -41,13 +41,15 @@ class Space(Settings):
         """The results that a trial must report."""
         return list(dict.fromkeys([*self.signs, *(name for linear in self.requirements for name in linear.weights)]))
 
-    def holds(self, point: Mapping[str, Value]) -> bool:
-        """Whether the point is within the bounds and the constraints. It need not be on a step."""
+    def spans(self, point: Mapping[str, Value]) -> bool:
+        """Whether the point's values are within the bounds and the constraints. They need not be on a step."""
         return all(linear.holds(point) for linear in self.linear) and all(
-            name in point and parameter.holds(point[name])
-            for name, parameter in self.parameters.items()
-            if parameter.is_active(point)
+            parameter.spans(point[name]) for name, parameter in self.parameters.items() if name in point
         )
+
+    def holds(self, point: Mapping[str, Value]) -> bool:
+        """Whether a trial could be run there: it has just the active parameters, too."""
+        return self.spans(point) and point.keys() == {n for n, p in self.parameters.items() if p.is_active(point)}
 
     def accepts(self, results: Results) -> bool:
         return all(name in results for name in self.signs) and all(need.holds(results) for need in self.requirements)

@@ -120,7 +120,7 @@ def _name(name: object) -> str:
     return name.strip()
 
 
-def _texts(key: str, given: object) -> list[str]:
+def _texts(key: str, given: Any) -> list[str]:
     texts = [] if given is None else given if isinstance(given, list) else [given]
     if not all(isinstance(text, str) and text.strip() for text in texts):
         raise InputError(f"{key} takes a list of texts, and has {given!r}. Put each in quotes.")

@@ -167,7 +167,7 @@ def resume(
             "early_stop": early_stop, "replicates": replicates,
         },
     }  # fmt: skip
-    given = by_kind.pop(record.kind) | shared
+    given: dict[str, Any] = by_kind.pop(record.kind) | shared
     if stray := next((key for values in by_kind.values() for key, value in values.items() if value is not None), None):
         raise InputError(f"--{stray.replace('_', '-')} does not go with {record.name!r}, a {record.kind} campaign.")
     if record.kind == "labelling":

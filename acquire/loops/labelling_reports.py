@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from acquire.loops.labelling_settings import LabellingSettings
+from acquire.loops.labelling_settings import KIND, LabellingSettings
 from acquire.loops.tally import GIVEN, budget_left, last_round, round_summary
 from acquire.storage.records import Json
 from acquire.storage.store import Store
@@ -95,4 +95,4 @@ def history(store: Store, campaign: int) -> Json:
                 "proposals": by_round[record.number],
             }
         )
-    return {"name": store.campaign(campaign).name, "rounds": rounds, "unasked": by_round[None]}
+    return {"name": store.campaign(campaign).name, "kind": KIND, "rounds": rounds, "unasked": by_round[None]}

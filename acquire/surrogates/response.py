@@ -1,6 +1,6 @@
 """The GP for tuning: one result as a function of the parameters, on a warped scale chosen by evidence."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,6 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from acquire.data.domain import Layout
 from acquire.settings import Settings
 from acquire.surrogates.contract import Draws
 from acquire.surrogates.gp_kernel import cholesky
@@ -19,6 +20,7 @@ from acquire.surrogates.warps import Floats, Warp
 
 # The share of the signal that stands for "no noise" at a pending point, and keeps the factor sound.
 _JITTER = 1e-9
+_MOST_FOR_EVIDENCE = 128
 
 
 @dataclass(frozen=True)
@@ -77,24 +79,23 @@ class ResponseGP(Settings):
     """A Gaussian process with an additive part, on a warped scale."""
 
     most_trials: int = Field(400, ge=10, le=5000)
-    """Tuning: with more results than this, the model keeps those near the best, and a sample of the rest."""
+    """With more results than this, the model keeps those near the best, and a sample of the rest."""
 
     def fit_response(
         self,
         x: Tensor,
         gains: Floats,
-        blocks: Sequence[int],
-        start: Sequence[float] | None,
-        ordered: Iterable[int],
-        warps: Sequence[Warp] | None = None,
+        layout: Layout,
+        start: Sequence[float] | None = None,
+        warps_for: Callable[[Floats], Sequence[Warp]] = Warp.candidates,
     ) -> Response:
         """`x` is float64 `[n, features]`, and `gains` `[n]`. `start` is an earlier kernel's `logs`."""
         kept = _local_sample(x, gains, self.most_trials)
         x, gains = x[kept], gains[kept]
-        warps = warps or Warp.candidates(gains)
+        warps = warps_for(gains)
         targets = x.new_tensor(np.stack([warp(gains) for warp in warps], 1))
         few = _local_sample(x, gains, _MOST_FOR_EVIDENCE)
-        evidence = Evidence(x[few], blocks, list(ordered))
+        evidence = Evidence(x[few], layout)
         if start is None or len(start) != len(evidence.prior_mean):
             logs = evidence.mode(evidence.prior_mean, targets[few, len(warps) // 2])
         else:
@@ -103,13 +104,10 @@ class ResponseGP(Settings):
         chosen = int(
             np.argmin([misfit - warp.log_slope(gains[few]) for misfit, warp in zip(misfits, warps, strict=True)])
         )
-        kernel = ResponseKernel.from_logs(blocks, x.new_tensor(evidence.mode(logs, targets[few, chosen])))
+        kernel = ResponseKernel.from_logs(layout.blocks, x.new_tensor(evidence.mode(logs, targets[few, chosen])))
         factor = kernel.noisy_cholesky(x)
         whitened = torch.linalg.solve_triangular(factor, targets[:, [chosen]], upper=False)[:, 0]
         return Response(kernel, warps[chosen], targets[:, chosen].mean().item(), x, factor, whitened)
-
-
-_MOST_FOR_EVIDENCE = 128
 
 
 def _local_sample(x: Tensor, gains: Floats, size: int) -> list[int]:

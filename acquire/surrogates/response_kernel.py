@@ -2,15 +2,15 @@
 
 It adds a Matern 5/2 over all parameters to the mean of one over each. The second part learns a
 parameter's own effect from every trial, however the others were set. A block of features, such as
-a choice's, shares a length scale. The evidence's gradient is written out, as autograd's overhead
+a choice's, shares a length scale. The gradients are written out, as autograd's overhead
 would be most of a round.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -18,32 +18,27 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from torch import Tensor
 
+from acquire.data.domain import Layout
 from acquire.surrogates.gp_kernel import cholesky, unit_frequencies
 
 _ELEMENTS_AT_ONCE = 2**16
 _ITERATIONS = 15
-# How far a log length scale is expected to lie from the others of its kind.
+# How far a log length scale is expected to stray from its prior mean, beyond what the others do.
 _SPREAD_OF_LENGTHS = 0.5
 
 
-def _matern(squares: Tensor) -> Tensor:
-    """Of five times the squared distance."""
-    distance = (squares + 1e-30).sqrt()
-    return (1 + distance + squares / 3) * (-distance).exp()
-
-
 def _matern_and_slope(squares: Tensor) -> tuple[Tensor, Tensor]:
-    """The slope is against the log of the length scale, over `squares`."""
+    """Of five times the squared distance. The slope is minus twice the derivative against that."""
     distance = squares.sqrt()
-    decay = (-distance).exp()
-    slope = (1 + distance) * decay
-    return torch.addcmul(slope, squares, decay, value=1 / 3), slope / 3
+    decay = distance.neg().exp_()
+    slope = distance.add_(1).mul_(decay)
+    return decay.mul_(squares).div_(3).add_(slope), slope.div_(3)
 
 
 def block_squares(a: Tensor, b: Tensor, blocks: Sequence[int]) -> Tensor:
     """`[n, features]` and `[m, features]` to the squared distances within each block, `[n, m, blocks]`."""
     if len(blocks) == a.shape[1]:
-        return (a[:, None] - b).square()
+        return (a[:, None] - b).square_()
     squares = [
         (left - right.T).square()
         if left.shape[1] == 1
@@ -74,16 +69,39 @@ class ResponseKernel:
             torch.cat([self.lengths, torch.stack([self.joint, self.additive, self.stretch, self.noise])]).log().tolist()
         )
 
-    @property
+    @cached_property
     def signal(self) -> Tensor:
         return self.joint + self.additive
 
     def covariance(self, a: Tensor, b: Tensor) -> Tensor:
         """`[n, features]` and `[m, features]` to `[n, m]`."""
-        if len(a) > (rows := max(1, _ELEMENTS_AT_ONCE // (len(b) * len(self.blocks) or 1))):
-            return torch.cat([self.covariance(part, b) for part in a.split(rows)])
-        squares = block_squares(a, b, self.blocks) * (5 / self.lengths.square())
-        return self.joint * _matern(squares.sum(-1)) + self.additive * _matern(squares / self.stretch.square()).mean(-1)
+        if torch.is_grad_enabled() and a.requires_grad:
+            covariance: Tensor = _Covariance.apply(a, b, self)  # type: ignore[no-untyped-call]
+            return covariance
+        rows = max(1, _ELEMENTS_AT_ONCE // (len(b) * len(self.blocks) or 1))
+        return torch.cat([self.covariance_and_slopes(part, b)[0] for part in a.split(rows)])
+
+    def covariance_and_slopes(self, a: Tensor, b: Tensor) -> tuple[Tensor, Callable[[], Tensor]]:
+        """The slopes, `[n, m, blocks]`, times `b - a` give the covariance's gradient against `a`."""
+        inverse_squares, joint_variance, additive_variance, shrink = self._constants
+        squares = block_squares(a, b, self.blocks).mul_(inverse_squares)
+        joint, joint_slope = _matern_and_slope(squares.sum(-1))
+        each, each_slope = _matern_and_slope(squares.mul_(shrink))
+
+        def slopes() -> Tensor:
+            both = (each_slope * (additive_variance * shrink)).add_(joint_slope[..., None], alpha=joint_variance)
+            return both.mul_(inverse_squares)
+
+        return (joint * joint_variance).add_(each.sum(-1), alpha=additive_variance), slopes
+
+    @cached_property
+    def _constants(self) -> tuple[Tensor, float, float, float]:
+        return (
+            5 / self.lengths.square(),
+            self.joint.item(),
+            self.additive.item() / len(self.blocks),
+            self.stretch.item() ** -2,
+        )
 
     def noisy_cholesky(self, x: Tensor) -> Tensor:
         """`[n, features]` to the lower factor of the covariance of noisy results, `[n, n]`."""
@@ -99,21 +117,35 @@ class ResponseKernel:
         return torch.where(is_additive, frequencies * (block_of[:, None] == own_block) / self.stretch, frequencies)
 
 
+class _Covariance(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, a: Tensor, b: Tensor, kernel: ResponseKernel) -> Tensor:
+        covariance, context.slopes = kernel.covariance_and_slopes(a, b)
+        context.blocks = kernel.blocks
+        context.save_for_backward(a, b)
+        return covariance
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        a, b = context.saved_tensors
+        slopes = context.slopes()
+        if len(context.blocks) < a.shape[1]:
+            slopes = slopes.repeat_interleave(torch.tensor(context.blocks, device=a.device), -1)
+        return (gradient[:, None] @ (slopes * (b - a[:, None])))[:, 0], None, None
+
+
 class Evidence:
-    """The hyperparameters' negative log posterior at points `x`, `[n, features]`, for targets of unit variance.
+    """The hyperparameters' negative log posterior at points `x`, `[n, features]`, for targets of unit variance."""
 
-    A block that is not in `ordered` (feature numbers) is a choice's, whose values are 1 apart.
-    """
-
-    def __init__(self, x: Tensor, blocks: Sequence[int], ordered: Sequence[int], noisy: bool = False) -> None:
-        self._blocks, self._squares = blocks, 5 * block_squares(x, x, blocks)
+    def __init__(self, x: Tensor, layout: Layout) -> None:
+        self._blocks, self._squares = layout.blocks, 5 * block_squares(x, x, layout.blocks)
         self._identity = torch.eye(len(x), dtype=x.dtype, device=x.device)
-        count = len(blocks)
-        self._is_ordered = np.isin([0, *accumulate(blocks)][:-1], ordered)
-        # Distances grow with the root of the dimension, and so must the length scales (Hvarfner et al. 2024).
-        lengths = np.log(np.where(self._is_ordered, 0.2, CHOICE_LENGTH) * math.sqrt(count))
-        self.prior_mean: NDArray[np.float64] = np.array([*lengths, 0, -1, -math.log(count) / 2, -4 if noisy else -8])
-        self._prior_spread = np.array([*[1.0] * count, 1.4, 1.5, 0.7, 1.5 if noisy else 3])
+        count = len(layout.blocks)
+        # A length scale below the gap between levels would leave them unrelated, and distances grow with the
+        # root of the dimension (Hvarfner et al. 2024).
+        lengths = np.log(np.maximum(0.2, GAP * np.array(layout.gaps)) * math.sqrt(count))
+        self.prior_mean: NDArray[np.float64] = np.array([*lengths, 0, -1, -math.log(count) / 2, -8])
+        self._prior_spread = np.array([*[1.0] * count, 1.4, 1.5, 0.7, 3])
         self._bounds = [*[(-5.0, 3.5)] * count, (-6.0, 6.0), (-8.0, 4.0), (-4.0, 2.0), (-16.0, 0.5)]
 
     def misfits(self, logs: NDArray[np.float64], targets: Tensor) -> Tensor:
@@ -169,4 +201,4 @@ class Evidence:
         return covariance, scaled, (joint, joint_slope), (additive, additive_slope)
 
 
-CHOICE_LENGTH = 0.8
+GAP = 1.5

@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 # Positive: a log of the gap to the best, which tames huge losses; the smaller, the more so.
 # Negative: a log of the lead over the worst, for a narrow peak on a plain.
 _BENDS = (1e3, 3.0, 0.7, 0.1, -0.1)
+_MILD_BENDS = (1e3, 10.0)
 # A result this many spreads behind the rest says no more than "very bad".
 _FARTHEST = 1e4
 
@@ -28,15 +29,18 @@ class Warp:
     scale: float = 1.0
 
     @classmethod
-    def candidates(cls, gains: Floats) -> list[Self]:
-        """Each maps `gains` to unit variance, with 0 among the worst: an unexplored place is presumed poor."""
+    def candidates(cls, gains: Floats, *, mild: bool = False, wary: bool = False) -> list[Self]:
+        """Each maps `gains` to unit variance, with 0, which a GP expects of unexplored places, at their median.
+
+        `wary` puts 0 among the worst instead. `mild` ones only tame outliers, and so keep volumes as they are.
+        """
         best, median = gains.max(), np.median(gains)
         behind = np.sort(best - gains[gains < best])
         gap = best - median or (behind[0] if len(behind) else abs(best) or 1.0)
         floor = best - _FARTHEST * max(gap, np.quantile(behind, 0.75, method="lower") if len(behind) else 0)
         worst = max(gains.min(), floor)
         warps = []
-        for bend in _BENDS:
+        for bend in _MILD_BENDS if mild else _BENDS:
             plain = (
                 cls(best, bend * gap, -1.0, floor)
                 if bend > 0
@@ -44,7 +48,14 @@ class Warp:
             )
             bent = plain(gains)
             warps.append(
-                cls(plain.pivot, plain.width, plain.side, floor, np.quantile(bent, PESSIMISM), bent.std() or 1.0)
+                cls(
+                    plain.pivot,
+                    plain.width,
+                    plain.side,
+                    floor,
+                    np.quantile(bent, 0.1 if wary else 0.5),
+                    bent.std() or 1.0,
+                )
             )
         return warps
 
@@ -67,6 +78,3 @@ class Warp:
 
     def _away(self, gains: Floats) -> Floats:
         return self.side * (np.maximum(gains, self.floor) - self.pivot) / self.width
-
-
-PESSIMISM = 0.1

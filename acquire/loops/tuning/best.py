@@ -20,7 +20,7 @@ _LEAST_RESULTS = 5
 @torch.inference_mode(False)
 @torch.no_grad()
 def model_picks(snapshot: Snapshot) -> list[Json]:
-    """The finished trial that the GP rates best, or the Pareto set of those, each with an interval for its true value."""
+    """The finished trial that the GP rates best, or their Pareto set, each with an interval for its true value."""
     space = snapshot.settings.space
     done = [t for t in snapshot.trials if t.state == "done" and all(name in t.results for name in space.targets)]
     search = Rounds({}).search(

@@ -12,6 +12,7 @@ from acquire.data.writing import to_frame, write_whole
 from acquire.errors import InputError
 from acquire.loops import skipping
 from acquire.loops.changes import id_list, whole_number
+from acquire.loops.paths import keep_aside
 from acquire.loops.tuning import files, importing, reports
 from acquire.loops.tuning.opening import save_edit
 from acquire.loops.tuning.options import TuningChanges
@@ -153,7 +154,7 @@ class TuningCampaign:
             trials = [(trial.point, trial.state, trial.results) for trial in snapshot.trials]
             content = snapshot_bytes(self.name, snapshot.settings.space, trials)
             if path.exists():
-                files.keep_aside(path)
+                keep_aside(path)
             write_whole(path, content)
         elif path is not None:
             files.write_trials(snapshot, path, done)

@@ -116,8 +116,9 @@ def _create(
             edit.rows.save(store, stored.id)
             plan_telling(stored.snapshot(store), edit.told, "table", given=True).save(store, stored.id)
     rows = f"{counted(len(edit.rows.candidates), 'row')} ({len(edit.told):,} tried), " if edit else ""
+    limit = "no budget" if budget is None else f"budget {budget:,}"
     inform(
-        f"Created campaign {name!r} in {database.name}: {rows}{'no budget' if budget is None else f'budget {budget:,}'}.\n"
+        f"Created campaign {name!r} in {database.name}: {rows}{limit}.\n"
         f"It will {_goals(settings.space)}, by choosing {listed(settings.space.parameters)}."
     )
     return stored
@@ -157,9 +158,7 @@ def _edited(snapshot: Snapshot, source: SpaceSource, setup: Setup) -> tuple[Tuni
     edit = edited_rows(table, settings, snapshot)
     assert snapshot.rows
     if extra := set(edit.rows.candidates.shown) - set(snapshot.rows.candidates.shown):
-        note(
-            f"{table.source}: {listed(sorted(extra))} will be shown but not learned from, as the conditions are settled."
-        )
+        note(f"{table.source}: {listed(sorted(extra))} is new, so it will be shown but not learned from.")
     settings = with_table(settings, edit.rows.candidates, setup.descriptors)
     return settings, None if edit.rows == snapshot.rows else edit
 

@@ -33,6 +33,7 @@ def status(store: Store, campaign: int) -> Json:
         state = "running"
     else:
         state = "waiting"
+    best = set(space.best(results))
     failures = [trial for trial in trials if trial.state == "failed"]
     return {
         "name": record.name,
@@ -44,7 +45,7 @@ def status(store: Store, campaign: int) -> Json:
         "open": 0 if is_used_up else open_rows,
         "rounds": last_round(trials),
         "metrics": _best_values(space, results),
-        "best_ids": space.best(results),
+        "best": [trial.summary() for trial in trials if trial.key in best],
         "last_failure": _failure(failures[-1]) if failures else None,
         "parameters": list(space.parameters),
         "targets": space.targets,

@@ -123,7 +123,7 @@ def _trials(snapshot: Snapshot, domain: Domain, coordinates: Floats) -> Trials:
     results = np.array([[answer.get(name, np.nan) for name in targets] for answer in answers]).reshape(-1, len(targets))
     states = np.array([trial.state for trial in stored], dtype=np.str_)
     results[np.isin(states, ["failed", "skipped"])] = np.nan
-    kept = np.isfinite(domain.features(coordinates)).all(1)
+    kept = np.asarray(np.isfinite(domain.features(coordinates)).all(1))
     leading = int(np.argmin(np.append(states == "failed", False)))
     if leading >= FAILURES_AT_START and snapshot.settings.answers_from in ("command", "function"):
         kept[:leading] = False

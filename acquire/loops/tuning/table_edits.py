@@ -58,7 +58,9 @@ def edited_rows(
     """The table's rows join the stored ones. Unless `adding`, stored rows that it no longer has are withdrawn."""
     assert settings.table
     id_column, old = settings.table["id_column"], snapshot.rows if snapshot else None
-    new = read_candidates(table, id_column, settings.table["kinds"], settings.space.targets, old and old.candidates)
+    new = read_candidates(
+        table, id_column, settings.table["kinds"], settings.space.targets, old.candidates if old else None
+    )
     if old is None or snapshot is None:
         merged, places, offered = new, list(range(len(new))), set(range(len(new)))
     else:

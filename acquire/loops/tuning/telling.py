@@ -78,9 +78,9 @@ class _Planner:
         stored, untried = defaultdict(list), defaultdict(list)
         for trial in self._snapshot.trials:
             stored[_signature(self._within_space(trial.point))].append(trial)
-        for row, id in enumerate(self._table.ids if self._table else []):
+        for position, id in enumerate(self._table.ids if self._table else []):
             if self._table and id not in self._trials:
-                untried[_signature(self._table.point(row))].append(id)
+                untried[_signature(self._table.point(position))].append(id)
         signatures = [_signature(self._point(row, {})) for row in told]
 
         def claim(keys: list[str]) -> str | None:
@@ -139,7 +139,7 @@ class _Planner:
             name = next(name for name in point | before if point.get(name) != before.get(name))
             change = f"{name} is {value_text(point.get(name))}, not {value_text(before.get(name))}"
             self._findings["moved"].append(f"{row.place}: {change}")
-        if (moved or before is None) and not self._table and not self._space.holds(point):
+        if (moved or before is None) and not self._table and not self._space.spans(point):
             self._findings["outside"].append(row.place)
         if trial is None:
             reason = {GIVEN: True} if self._given else {}
@@ -154,7 +154,7 @@ class _Planner:
             "moved": ". The model uses the values told, and the history keeps both",
             "outside": ": the trial lies outside the space. It informs the model all the same",
             "partial": ": some results are missing, so the trial is not done yet",
-            "replicate": ": a trial with these parameters has another result. This is a replicate; a correction needs its id",
+            "replicate": ": these parameters have another result, so this is a replicate. A correction needs an id",
         }.items():
             if places := self._findings[finding]:
                 more = f" ({counted(len(places), 'such row')})" if len(places) > 1 else ""

@@ -36,7 +36,7 @@ def read_told(answers: Answers, snapshot: Snapshot) -> list[Told]:
     if isinstance(answers, Mapping):
         rows = [_row_for(id, answer, space.targets) for id, answer in answers.items()]
     elif isinstance(answers, Sequence) and all(isinstance(row, Mapping) for row in answers):
-        rows = [dict(row) for row in answers]
+        rows = [dict(row) for row in answers if isinstance(row, Mapping)]
     else:
         raise InputError("tell takes {id: result}, a list of dicts, a DataFrame or a file.")
     return from_rows("the results", rows, snapshot)

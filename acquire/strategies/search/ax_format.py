@@ -50,7 +50,7 @@ with _quietly():
 
 
 def aliases(space: Space) -> dict[str, str]:
-    """Ax reads names with SymPy, which fails on `Yield (%)`, `lambda` or `E`. Those become `Yield_`, `lambda_`, `E_`."""
+    """Ax reads names with SymPy, which fails on `Yield (%)`, `lambda` or `E`. They become `Yield_` and so on."""
     names, found = [*space.parameters, *space.targets], dict[str, str]()
     for name in names:
         alias = name
@@ -187,7 +187,7 @@ def _parameter(name: str, parameter: Parameter) -> Any:
     )
 
 
-def _theirs(parameter: Parameter, value: Any) -> Value:
+def _theirs(parameter: Parameter, value: Any) -> Any:
     """An Ax parameter has one type, so mixed values become floats, or else text."""
     if not isinstance(parameter, Choice):
         return (float if parameter.type == "float" else round)(value) if is_number(value) else value

@@ -5,7 +5,7 @@ The GP is fitted whatever the surrogate is. It chooses the warp, and keeps a bat
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Self
 
@@ -17,7 +17,7 @@ from acquire.data.axes import Floats
 from acquire.data.space import Space
 from acquire.seeds import derive_seed
 from acquire.strategies.search.contract import Json, Search
-from acquire.strategies.search.regions import Score
+from acquire.strategies.search.unlisted import Unlisted
 from acquire.surrogates import Gaussian, Posterior
 from acquire.surrogates.contract import draw_count
 from acquire.surrogates.response import Response, ResponseGP
@@ -26,9 +26,6 @@ from acquire.surrogates.warps import Warp
 _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
 _MOST_BELIEVED = 200
 _GP_DRAWS = 64
-# The predicted share of successes at which a point counts as an even bet. One half would let the
-# search sit on the edge of a failing region, and fail every other trial.
-SAFE_SHARE = 0.8
 
 
 def gain_signs(space: Space) -> Floats:
@@ -41,9 +38,10 @@ def gain_signs(space: Space) -> Floats:
 
 @dataclass(frozen=True)
 class Belief:
-    """`tried` and `pending` are `[points, features]`. `informed` are the `responses`, given the pending points too.
+    """`tried`, the search's contenders, and `pending` are `[points, features]`.
 
-    `networks` has a posterior for each target where the surrogate is not the GP.
+    `informed` are the `responses`, given the pending points too. `networks` has a posterior for each
+    target where the surrogate is not the GP.
     """
 
     space: Space
@@ -62,19 +60,18 @@ class Belief:
         domain, trials, surrogate = search.domain, search.trials, search.surrogate
         gp = surrogate if isinstance(surrogate, ResponseGP) else ResponseGP()
         x = features_of(search, trials.coordinates)
-        responses, networks = [], []
+        responses, networks, several = [], [], len(domain.space.signs) > 1
         for name, gains in zip(domain.space.targets, (trials.results * gain_signs(domain.space)).T, strict=True):
             known = np.flatnonzero(np.isfinite(gains))
-            response = gp.fit_response(
-                x[known], gains[known], domain.blocks, starts.get(name), domain.feature_of.values()
-            )
+            warps = partial(Warp.candidates, mild=several, wary=not several and isinstance(search.region, Unlisted))
+            response = gp.fit_response(x[known], gains[known], domain.layout, starts.get(name), warps)
             responses.append(response)
             if not isinstance(surrogate, ResponseGP):
                 y = torch.from_numpy(response.warp(gains[known]) - response.level).float().to(search.device)
                 seed = derive_seed(search.seed, "fit", name)
                 networks.append(surrogate.fit(_network_inputs(x[known], search.device), y, Gaussian(), seed))
         draws = _GP_DRAWS if isinstance(surrogate, ResponseGP) else draw_count(surrogate)
-        tried = x[np.flatnonzero(trials.has_result)]
+        tried = features_of(search, search.contenders)
         belief = cls(
             domain.space, responses, responses, networks or None, draws, search.seed, search.device, tried, x[:0]
         )
@@ -82,6 +79,10 @@ class Belief:
         failed = x[np.flatnonzero(trials.states == "failed")[-_MOST_BELIEVED:]]
         waiting = x[np.flatnonzero(np.isin(trials.states, ["pending", "skipped"]))[-_MOST_BELIEVED:]]
         return replace(belief.expecting(failed), pending=x[:0]).expecting(waiting)
+
+    @property
+    def fits(self) -> Sequence[Response | Posterior]:
+        return self.networks or self.responses
 
     @property
     def is_exact(self) -> bool:
@@ -102,8 +103,8 @@ class Belief:
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Mean and deviation, `[points, targets]` each. Only the GP's deviation knows of the pending points."""
         if self.networks:
-            means = self.outputs(x)[..., 0]
-            return means.mean(0), (means.var(0, correction=0) + 1e-12).sqrt()
+            drawn = self.outputs(x)[..., 0]
+            return drawn.mean(0), (drawn.var(0, correction=0) + 1e-12).sqrt()
         means, deviations = zip(*(response.moments(x) for response in self.informed), strict=True)
         return torch.stack(means, 1), torch.stack(deviations, 1)
 
@@ -113,8 +114,7 @@ class Belief:
 
     def draw(self, n: int, seed: int) -> Callable[[Tensor], Tensor]:
         """Functions from `[points, features]` to a mean and a noise variance, `[draws, points, targets, 2]`."""
-        sources: Sequence[Response | Posterior] = self.networks or self.responses
-        functions = [source.draw(n, derive_seed(seed, "draw", place)) for place, source in enumerate(sources)]
+        functions = [fit.draw(n, derive_seed(seed, "draw", place)) for place, fit in enumerate(self.fits)]
         if not self.networks:
             return lambda x: torch.stack([function(x) for function in functions], 2)
         levels = self.tried.new_tensor([[response.level, 0] for response in self.responses])
@@ -173,30 +173,6 @@ def features_of(search: Search, coordinates: Floats) -> Tensor:
     return torch.from_numpy(search.domain.features(coordinates)).to(
         "cpu" if search.device.type == "mps" else search.device
     )
-
-
-def safety_of(search: Search) -> Score | None:
-    """The log of the chance that a trial does not fail, once some have failed and some have not."""
-    trials = search.trials
-    ended = np.flatnonzero(np.isin(trials.states, ["done", "stopped", "failed"]))
-    succeeded = (trials.states[ended] != "failed").astype(np.float64)
-    if succeeded.all() or not succeeded.any():
-        return None
-    x, warp = features_of(search, trials.coordinates[ended]), Warp.straight(succeeded)
-    domain = search.domain
-    response = ResponseGP().fit_response(x, succeeded, domain.blocks, None, domain.feature_of.values(), [warp])
-    even = float(warp(np.array(SAFE_SHARE)))
-
-    def log_chance(points: Tensor) -> Tensor:
-        mean, deviation = response.moments(points)
-        # The noise is that of failures that strike anywhere, and are no reason to shun a place.
-        chance: Tensor = torch.special.log_ndtr((mean - even) / (deviation.square() + response.kernel.noise).sqrt())
-        return SAFE_WEIGHT * chance
-
-    return Score(log_chance, x.device)
-
-
-SAFE_WEIGHT = 3.0
 
 
 def _network_inputs(x: Tensor, device: torch.device) -> Tensor:

@@ -1,6 +1,7 @@
 """What a tuning strategy is given, and what it gives back."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -52,6 +53,19 @@ class Search:
     device: torch.device
     surrogate: Surrogate | ResponseGP
     memory: Json
+
+    @cached_property
+    def contenders(self) -> Floats:
+        """The points to beat, `[points, parameters]`: those with results that the space still allows.
+
+        If it allows none, a sample of it stands in, for the model to rate.
+        """
+        trials = self.trials
+        inside = trials.has_result & np.array([self.domain.space.spans(point) for point in trials.points], dtype=bool)
+        if inside.any():
+            return np.compress(inside, trials.coordinates, axis=0)
+        sample = self.region.sample(64, np.random.default_rng(self.seed))
+        return sample if len(sample) else np.compress(trials.has_result, trials.coordinates, axis=0)
 
 
 @dataclass(frozen=True)

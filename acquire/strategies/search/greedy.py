@@ -4,18 +4,20 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
-import torch
 from pydantic import Field
 from torch import Tensor
 
+from acquire.errors import InputError
 from acquire.seeds import derive_seed
 from acquire.settings import Settings
-from acquire.strategies.search.belief import Belief, features_of, safety_of
-from acquire.strategies.search.contract import Choices, Json, Pick, Search
-from acquire.strategies.search.regions import Focus, Score
+from acquire.strategies.search.belief import Belief, features_of
+from acquire.strategies.search.contract import Choices, Pick, Search
+from acquire.strategies.search.regions import Candidate, Focus, Score
+from acquire.strategies.search.safety import Safety, safety_of
 from acquire.strategies.search.trust import focus_of
 
 _LEAST_RESULTS = 3
@@ -39,7 +41,7 @@ class Started(Settings):
     """A strategy that needs some results first."""
 
     initial: int | None = Field(None, ge=2, le=100_000)
-    """Tuning: trials spread evenly before a model chooses. Unset: one for each parameter, from 5 to 10."""
+    """Trials spread evenly before a model chooses. Unset: one for each parameter, from 5 to 10."""
 
     @abstractmethod
     def choose(self, search: Search) -> Choices: ...
@@ -51,13 +53,19 @@ class Started(Settings):
         has_enough = min(map(len, columns)) >= min(_LEAST_RESULTS, initial) and any(map(np.ptp, columns))
         if has_enough and trials.has_result.sum() + np.sum(trials.states == "pending") >= initial:
             return self.choose(search)
-        picks = spread(search, search.size, safety_of(search), centre=not len(trials))
+        safety, device = safety_of(search), features_of(search, trials.coordinates[:0]).device
+        chance = Score(partial(safety.log_chance, is_alone=False), device) if safety else None
+        picks = spread(search, search.size, chance, centre=not len(trials))
         return Choices(picks, is_start=True, memory=search.memory)
 
 
 class Greedy(Started):
     is_local: ClassVar[bool] = True
     """Whether every other pick stays in a trust region around the best trial."""
+
+    def check(self, task: str, draws: int) -> None:
+        if draws < 2:
+            raise InputError("A surrogate with one draw has no uncertainty to tune by. Give it more members or draws.")
 
     @abstractmethod
     def score(self, belief: Belief, seed: int) -> Callable[[Tensor], Tensor]:
@@ -68,10 +76,13 @@ class Greedy(Started):
         belief, safety = Belief.of(search, search.memory.get("kernels", {})), safety_of(search)
         fit_seconds, fitted = time.perf_counter() - started, belief
         focus = focus_of(search, belief)
-        candidates = []
+        is_alone = "pending" not in search.trials.states
+        candidates: list[Candidate] = []
         for turn in range(len(search.trials), len(search.trials) + search.size):
             seed = derive_seed(search.seed, "pick", turn)
-            score = Score(_penalised(self.score(belief, seed), safety), belief.tried.device)
+            score = Score(
+                _weighed(self.score(belief, seed), safety, is_alone=is_alone and not candidates), belief.tried.device
+            )
             where = focus if self.is_local and turn % 2 else Focus(focus.centres)
             if (candidate := search.region.best(score, where, np.random.default_rng(seed))) is None:
                 break
@@ -87,13 +98,10 @@ class Greedy(Started):
 def described(choices: Choices, belief: Belief) -> Choices:
     """With the fit's diagnostics, and its kernels for the next round to start from."""
     targets = belief.space.targets
-    diagnostics: Json = {
-        name: dict(source.diagnostics)
-        for name, source in zip(targets, belief.networks or belief.responses, strict=True)
-    }
+    diagnostics = {name: dict(fit.diagnostics) for name, fit in zip(targets, belief.fits, strict=True)}
     kernels = {name: response.kernel.logs() for name, response in zip(targets, belief.responses, strict=True)}
     return replace(choices, diagnostics=diagnostics, memory=choices.memory | {"kernels": kernels})
 
 
-def _penalised(score: Callable[[Tensor], Tensor], safety: Score | None) -> Callable[[Tensor], Tensor]:
-    return score if safety is None else lambda x: torch.add(score(x), safety.function(x))
+def _weighed(score: Callable[[Tensor], Tensor], safety: Safety | None, *, is_alone: bool) -> Callable[[Tensor], Tensor]:
+    return score if safety is None else lambda x: safety.weighed(score(x), x, is_alone=is_alone)

@@ -6,11 +6,11 @@ expected hypervolume improvement.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from botorch.acquisition.analytic import _log_ei_helper
 from botorch.utils.multi_objective.box_decompositions.non_dominated import FastNondominatedPartitioning
-from botorch.utils.multi_objective.hypervolume import infer_reference_point
 from botorch.utils.multi_objective.pareto import is_non_dominated
 from botorch.utils.safe_math import log1mexp, log_fatmoid, log_fatplus, logmeanexp
 from torch import Tensor
@@ -24,6 +24,25 @@ _ELEMENTS_AT_ONCE = 2**20
 # Stands for infinity, on a scale where results have unit variance.
 _FAR = 1e6
 _SMOOTHING = 1e-3
+
+
+class _LogEi(torch.autograd.Function):
+    """Of a standard normal over `-z`. Its derivative takes three operations, where autograd would take forty."""
+
+    @staticmethod
+    def forward(context: Any, z: Tensor) -> Tensor:
+        value: Tensor = _log_ei_helper(z)
+        context.save_for_backward(z, value)
+        return value
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        z, value = context.saved_tensors
+        # Far out, the difference of the two logs is lost in rounding.
+        return gradient * torch.where(z < -1e4, -z, (torch.special.log_ndtr(z) - value).exp())
+
+
+_log_ei: Callable[[Tensor], Tensor] = _LogEi.apply
 
 
 def open_boxes(gains: Tensor, reference: Tensor) -> Tensor:
@@ -40,10 +59,10 @@ def open_boxes(gains: Tensor, reference: Tensor) -> Tensor:
 def log_expected_gain(mean: Tensor, deviation: Tensor, boxes: Tensor) -> Tensor:
     """Independent Gaussians, `[points, objectives]` each, to `[points]`."""
     mean, deviation = mean[:, None], deviation[:, None]
-    log_sides: Tensor = _log_ei_helper((mean - boxes[0]) / deviation)
+    log_sides: Tensor = _log_ei((mean - boxes[0]) / deviation)
     if mean.shape[-1] == 1:
         return (log_sides + deviation.log())[:, 0, 0]
-    beyond = _log_ei_helper((mean - boxes[1]) / deviation)
+    beyond = _log_ei((mean - boxes[1]) / deviation)
     log_sides = log_sides + log1mexp((beyond - log_sides).clamp(max=-1e-12))
     return (log_sides + deviation.log()).sum(-1).logsumexp(-1)
 
@@ -55,21 +74,24 @@ def log_sampled_gain(gains: Tensor, boxes: Tensor) -> Tensor:
     return log_sides.sum(-1).logsumexp(-1)
 
 
-def log_improvement(belief: Belief, *, sampled: bool) -> Callable[[Tensor], Tensor]:
-    """`sampled` compares each draw with its own values at the tried and pending points, as noisy EI does."""
+def log_improvement(belief: Belief, *, sampled: bool, boldness: float) -> Callable[[Tensor], Tensor]:
+    """`sampled` compares each draw with its own values at the tried and pending points, as noisy EI does.
+
+    `boldness` multiplies the objectives' deviation in the closed form.
+    """
     known, count = torch.cat([belief.tried, belief.pending]), belief.objectives
     expected = belief.moments(known)[0]
     acceptable = expected[(belief.margins(expected) >= 0).all(1), :count]
     if not len(acceptable):
         return lambda x: belief.log_acceptable(*belief.moments(x)) + belief.crowding(x)
-    reference = reference_point(acceptable, expected[:, :count])
+    reference = reference_point(acceptable) if count > 1 else expected[:, :1].amin(0)
 
     if not sampled:
         boxes = open_boxes(acceptable, reference)
 
         def closed_form(x: Tensor) -> Tensor:
             mean, deviation = belief.moments(x)
-            gain = log_expected_gain(mean[:, :count], deviation[:, :count], boxes)
+            gain = log_expected_gain(mean[:, :count], boldness * deviation[:, :count], boxes)
             return gain + belief.log_acceptable(mean, deviation) if belief.space.requirements else gain
 
         return _in_chunks(closed_form, boxes)
@@ -87,17 +109,9 @@ def log_improvement(belief: Belief, *, sampled: bool) -> Callable[[Tensor], Tens
     return _in_chunks(over_draws, padded)
 
 
-def reference_point(acceptable: Tensor, everything: Tensor) -> Tensor:
-    """A little below the worst of the front of `[points, objectives]`; `[objectives]`."""
-    if acceptable.shape[1] == 1:
-        return everything.amin(0)
-    front = acceptable[is_non_dominated(acceptable)]
-    reference: Tensor = infer_reference_point(front)
-    # A front of one point has no extent to go by.
-    return torch.minimum(reference, front.amin(0) - REF_MARGIN)
-
-
-REF_MARGIN = 0.1
+def reference_point(gains: Tensor) -> Tensor:
+    """A standard deviation behind the front of `[points, objectives]`, so that widening the front pays too."""
+    return gains[is_non_dominated(gains)].amin(0) - 1
 
 
 def _spread_out(points: Tensor, count: int) -> list[int]:

@@ -30,7 +30,8 @@ class Score:
         chunks = (coordinates[start : start + _ROWS_AT_ONCE] for start in range(0, len(coordinates), _ROWS_AT_ONCE))
         with torch.no_grad():
             scores = [self.function(torch.from_numpy(domain.features(c)).to(self.device)).cpu().numpy() for c in chunks]
-        return np.nan_to_num(np.concatenate([np.zeros(0), *scores]), nan=-1e300, neginf=-1e300)
+        joined: Floats = np.concatenate([np.zeros(0), *scores])
+        return np.nan_to_num(joined, nan=-1e300, neginf=-1e300)
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,11 @@ class Region(Protocol):
         """Up to `count` points that are not taken, `[points, parameters]`. They stay so."""
 
 
-def sobol(dimensions: int, count: int, seed: int, domain: Domain, *, centre: bool) -> Floats:
-    """`[count, dimensions]` in [0, 1)."""
-    uniform: Floats = torch.quasirandom.SobolEngine(dimensions, True, seed).draw(count, dtype=torch.float64).numpy()
+def sobol(count: int, seed: int, domain: Domain, *, centre: bool) -> Floats:
+    """`[count, parameters]` in [0, 1)."""
+    uniform: Floats = (
+        torch.quasirandom.SobolEngine(len(domain.axes), True, seed).draw(count, dtype=torch.float64).numpy()
+    )
     if centre:
         uniform[0, list(domain.ordered)] = 0.5
     return uniform
@@ -110,7 +113,7 @@ class Listed:
         if safety:
             safe = safety.at(self._domain, self._rows[rows])
             rows = rows[safe >= safe.max() - RISK_AT_START]
-        uniform = sobol(self._rows.shape[1], self._taken + 1, self._seed, self._domain, centre=centre)[-1:]
+        uniform = sobol(self._taken + 1, self._seed, self._domain, centre=centre)[-1:]
         # Shuffled, so that ties do not favour the top of the table.
         rows = np.random.default_rng([self._seed, self._taken]).permutation(rows)
         scores = closeness(self._domain, self._domain.spread(uniform)[0]).at(self._domain, self._rows[rows])
@@ -133,7 +136,7 @@ class Listed:
         return self._take(rows[closeness(self._domain, coordinates).at(self._domain, self._rows[rows]).argmax()])
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:
-        return self._rows[random.permutation(self._choosable())[:count]]
+        return np.take(self._rows, random.permutation(self._choosable())[:count], axis=0)
 
     def _choosable(self) -> NDArray[np.int64]:
         fresh = self._is_open & self._is_new

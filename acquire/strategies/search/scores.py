@@ -12,6 +12,7 @@ from acquire.strategies.search.belief import Belief
 from acquire.strategies.search.contract import Choices, Search
 from acquire.strategies.search.greedy import Greedy
 from acquire.strategies.search.improvement import log_improvement, reference_point
+from acquire.strategies.search.regions import Listed
 from acquire.strategies.search.restarts import with_restarts
 
 Function = Callable[[Tensor], Tensor]
@@ -22,14 +23,23 @@ class Ei(Greedy):
 
     form: Literal["closed", "sampled"] = "closed"
     """How the GP computes EI: closed, or sampled (noisy EI over draws, which other surrogates always use)."""
+    boldness: float | None = Field(None, gt=0, le=100)
+    """Multiplies the GP's deviation in the closed form: more explores more. Unset: 1, or 1.5 on listed points."""
     restarts: bool = True
     """Once nothing is left to gain near the best trial, search afresh for a better optimum."""
 
     def propose(self, search: Search) -> Choices:
+        if self.boldness is None:
+            # Among few points, little is to be had from refining the best.
+            return self.model_copy(update={"boldness": 1.5 if isinstance(search.region, Listed) else 1.0}).propose(
+                search
+            )
         return with_restarts(super().propose, search) if self.restarts else super().propose(search)
 
     def score(self, belief: Belief, seed: int) -> Function:
-        return log_improvement(belief, sampled=self.form == "sampled" or not belief.is_exact)
+        return log_improvement(
+            belief, sampled=self.form == "sampled" or not belief.is_exact, boldness=self.boldness or 1.0
+        )
 
 
 class Ucb(Greedy):
@@ -81,7 +91,7 @@ def _one_objective(belief: Belief, seed: int) -> Function:
     if count == 1:
         return lambda gains: gains[:, 0]
     expected = belief.moments(belief.tried)[0][:, :count]
-    reference = reference_point(expected, expected)
+    reference = reference_point(expected)
     direction = torch.randn(count, generator=torch.Generator().manual_seed(seed)).abs().clamp(min=0.01).to(reference)
     direction = direction * (expected.amax(0) - reference)
     return lambda gains: ((gains[:, :count] - reference) / direction).amin(1) * direction.norm()

@@ -14,7 +14,7 @@ def focus_of(search: Search, belief: Belief) -> Focus:
 
     It needs no record of successes and failures, so results that were told or imported count like any others.
     """
-    domain, points = search.domain, search.trials.coordinates[search.trials.has_result]
+    domain, points = search.domain, search.contenders
     expected = belief.moments(belief.tried)[0]
     shortfall = belief.margins(expected).clamp(max=0).sum(1)
     gains = torch.where((shortfall == shortfall.max())[:, None], expected[:, : belief.objectives], -1e9)
@@ -25,11 +25,11 @@ def focus_of(search: Search, belief: Belief) -> Focus:
         return Focus(points[[best]])
 
     features = list(domain.feature_of.values())
-    lengths = np.repeat(belief.responses[0].kernel.lengths.cpu().numpy(), domain.blocks)[features]
+    lengths = np.repeat(belief.responses[0].kernel.lengths.cpu().numpy(), domain.layout.blocks)[features]
     shape = (lengths / np.exp(np.log(lengths).mean())).clip(0.5, 2)
     units = belief.tried[:, features].cpu().numpy()
     radius = np.sort(np.sqrt(np.square((units - units[best]) / shape).mean(1)))[len(domain.axes)]
-    steps = [1 / max(axis.count - 1, 1) if axis.count else 1e-4 for axis in domain.ordered.values()]
+    steps = [axis.gap or 1e-4 for axis in domain.ordered.values()]
     reach = np.ones(len(domain.axes))
     reach[ordered] = np.maximum(radius * shape, steps)
     return Focus(points[[best]], reach)

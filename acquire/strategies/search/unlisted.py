@@ -19,6 +19,7 @@ from acquire.strategies.search.regions import (
 
 _ALWAYS_LISTED = 4096
 _MOST_LISTED = 200_000
+_LONGEST_SEQUENCE = 20_000
 _FAR, _NEAR = 256, 96
 _ITERATIONS = 20
 
@@ -37,22 +38,22 @@ class Unlisted:
     def __init__(self, domain: Domain, taken: Floats, seed: int) -> None:
         self._domain, self._seed = domain, seed
         self._taken = set(domain.keys(taken).tolist())
+        self._count = len(taken)
         self._sequence: Floats | None = None
         self._smooth = [column for column in domain.ordered if column not in domain.constrained]
         self._has_steps = any(axis.count for axis in domain.axes.values())
 
     def next_spread(self, safety: Score | None = None, *, centre: bool = False) -> Candidate | None:
-        if self._sequence is None or not len(self._free(self._sequence)):
-            count = 256 + 32 * len(self._taken) if self._domain.polytope else 256 + 2 * len(self._taken)
-            uniform = sobol(len(self._domain.axes), min(count, 20_000), self._seed, self._domain, centre=centre)
-            self._sequence = self._domain.sample(len(uniform), self._seed, uniform)
-        points = self._free(self._sequence)[:256]
-        if not len(points):
-            points = self.sample(20_000, np.random.default_rng([self._seed, len(self._taken)]))
+        domain = self._domain
+        if self._sequence is None or len(self._sequence) <= self._count:
+            count = min(20 * (self._count + 16), _LONGEST_SEQUENCE) if domain.polytope else 2 * self._count + 128
+            self._sequence = domain.sample(count, self._seed, sobol(count, self._seed, domain, centre=centre))
+        points = self._free(np.roll(self._sequence, -self._count, axis=0)[:128])
         if safety and len(points):
-            safe = safety.at(self._domain, points)
-            points = points[safe >= safe.max() - RISK_AT_START]
-        return self._take_first(points)
+            safe = safety.at(domain, points)
+            points = points[np.argsort(safe < safe.max() - RISK_AT_START, kind="stable")]
+        random = np.random.default_rng([self._seed, self._count])
+        return self._take_first(points) or self._take_first(self.sample(_LONGEST_SEQUENCE, random))
 
     def best(self, score: Score, focus: Focus, random: np.random.Generator) -> Candidate | None:
         domain, size = self._domain, len(self._domain.axes)
@@ -98,7 +99,7 @@ class Unlisted:
             if axis.count:
                 jumps = random.random(len(units)) < chance
                 if column in self._domain.ordered:
-                    moved[:, column] += jumps * random.choice([-1, 1], len(units)) / max(axis.count - 1, 1)
+                    moved[:, column] += jumps * random.choice([-1, 1], len(units)) * axis.gap
                 else:
                     moved[:, column] = np.where(jumps, random.random(len(units)), units[:, column])
         return moved
@@ -129,7 +130,7 @@ class Unlisted:
         return units
 
     def _free(self, points: Floats) -> Floats:
-        return points[np.array([key not in self._taken for key in self._domain.keys(points).tolist()], dtype=bool)]
+        return np.compress([key not in self._taken for key in self._domain.keys(points).tolist()], points, axis=0)
 
     def _take_first(self, points: Floats, scores: Floats | None = None) -> Candidate | None:
         for place, coordinates in enumerate(points):
@@ -137,6 +138,7 @@ class Unlisted:
             tidy = self._domain.coordinates([point])
             if len(self._free(tidy)):
                 self._taken.update(self._domain.keys(np.stack([tidy[0], coordinates])).tolist())
+                self._count += 1
                 return Candidate(tidy[0], point, None, None if scores is None else float(scores[place]))
         return None
 

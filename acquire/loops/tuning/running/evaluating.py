@@ -40,7 +40,7 @@ def evaluate(
         yield {"end": None}
 
 
-def _numbers(result: object, objective: str) -> dict[str, float]:
+def _numbers(result: Any, objective: str) -> dict[str, float]:
     numbers = {}
     for name, value in (result if isinstance(result, Mapping) else {objective: result}).items():
         with suppress(TypeError, ValueError, RuntimeError, OverflowError):

@@ -158,13 +158,7 @@ def _reclaimed(stored: StoredTuning, holder: str) -> list[ProposalRecord]:
     if not (trials := leases.reclaim(stored.database, stored.id, holder)):
         return []
     settings = stored.snapshot().settings
-    space = settings.space
-    unfit = [
-        trial.key
-        for trial in trials
-        if not settings.table
-        and not (space.holds(point := trial.parameters or {}) and point.keys() <= space.parameters.keys())
-    ]
+    unfit = [t.key for t in trials if not settings.table and not settings.space.holds(t.parameters or {})]
     if unfit:
         with stored.database.write() as store:
             skipping.skip(store, stored.id, unfit, "trial")

@@ -35,7 +35,7 @@ class Transcript:
         self.last_line = line
         if line.startswith("{"):
             try:
-                return self.take(json.loads(line))
+                return self.take(json.loads(line, parse_int=float))
             except (ValueError, RecursionError):
                 pass
         return "=" in line and self.take({name: float(number) for name, number in self._pairs.findall(line)})
@@ -43,7 +43,7 @@ class Transcript:
     def take(self, report: Mapping[str, object]) -> bool:
         """Other numbers are kept only from a report that has one of the targets."""
         numbers = {
-            self._names.get(name.casefold(), name): float(value) if abs(value) < 1e300 or value != value else math.inf
+            self._names.get(name.casefold(), name): float(value)
             for name, value in report.items()
             if isinstance(value, int | float)
         }

@@ -1,0 +1,90 @@
+"""Ax as a strategy, and trials to and from Ax and Optuna. One test each, as they are slow to import."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from spaces import SQUARE, UNIT, bowl, in_memory, play, trials_of
+
+import acquire
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The inplace keyword")
+
+AWKWARD = {
+    "parameters": {
+        "lambda": {"type": "float", "low": 1e-3, "high": 1, "log": True},
+        "a (g)": UNIT,
+        "b": UNIT,
+        "c": {"type": "choice", "values": ["u", None, 3]},
+        "n": {"type": "int", "low": 2, "high": 8, "step": 2, "when": {"c": "u"}},
+    },
+    "constraints": ["a (g) + b == 1"],
+    "maximize": ["Yield (%)"],
+    "require": ["E <= 0.9"],
+}
+
+
+def awkward(**point):
+    return {"Yield (%)": 100 * point["b"] + point["lambda"], "E": point["b"]}
+
+
+def test_t13_ax_chooses_and_its_snapshots_go_both_ways(cli, monkeypatch):
+    from ax.api.client import Client
+
+    campaign = acquire.tune(AWKWARD, name="first")
+    play(campaign, awkward, 1, batch=8)
+    failed, _ = campaign.ask(2)
+    campaign.tell({failed.id: "failed"})
+    assert cli("export", "--out", "ax.json").status == 0
+    table = Client.load_from_json_file("ax.json").summarize()
+    assert table["trial_status"].tolist() == ["COMPLETED"] * 8 + ["FAILED", "RUNNING"]
+    assert table["Yield_"][:8].tolist() == pytest.approx(campaign.export()["Yield (%)"].tolist(), rel=1e-14)
+
+    copy = acquire.tune(AWKWARD, name="copy")
+    assert cli("add", "ax.json", "--name", "copy", "--json").json["added"] == 9
+    pd.testing.assert_frame_equal(copy.export(), campaign.export())
+    assert copy.status()["failed"] == 1
+    Path("broken.json").write_text('{"experiment": 1')
+    assert "no snapshot that Ax can load" in cli("add", "broken.json", "--name", "copy").err
+
+    campaign = acquire.tune(SQUARE | {"maximize": ["E"]}, name="two", strategy="ax")
+    monkeypatch.setattr("torch.utils.cpp_extension.load", lambda **_: pytest.fail("It compiled C++."))
+    play(campaign, lambda x, y: {"loss": (x - 0.3) ** 2 + y, "E": x - y}, 1, batch=8)
+    (trial,) = campaign.ask()
+    assert trial.parameters["y"] < 0.1 and campaign.history()["rounds"][-1]["strategy"] == "ax"
+
+
+def test_trials_come_from_an_optuna_study_its_database_or_its_table(cli):
+    import optuna
+
+    def objective(trial):
+        value = bowl(trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1))
+        if trial.number == 2:
+            trial.report(9, 1)
+            raise optuna.TrialPruned
+        return float("nan") if trial.number == 3 else value
+
+    study = optuna.create_study(storage="sqlite:///optuna.db", study_name="mine")
+    study.optimize(objective, n_trials=6)
+    optuna.create_study(storage="sqlite:///optuna.db", study_name="other", direction="maximize")
+    study.trials_dataframe().to_csv("trials.csv")
+    for source, options, failed in [
+        (study, {}, 1),
+        ("sqlite:///optuna.db", {"study": "mine"}, 1),
+        ("trials.csv", {}, 0),
+    ]:
+        campaign = in_memory()
+        campaign.add(source, **options)
+        assert (campaign.status()["done"], campaign.status()["failed"]) == (4, failed) and not trials_of(campaign)
+        assert campaign.best()["best"][0]["parameters"] == study.best_params
+
+    acquire.tune(SQUARE)
+    before = Path("acquire.db").read_bytes()
+    for arguments, cause in [
+        (["optuna.db"], "Name one with --study"),
+        (["optuna.db", "--study", "other"], "is to maximize"),
+        (["acquire.db"], "no database of Optuna studies"),
+    ]:
+        result = cli("add", *arguments)
+        assert result.status == 2 and cause in result.err
+    assert Path("acquire.db").read_bytes() == before
