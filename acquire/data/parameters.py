@@ -78,7 +78,8 @@ class Range(_Parameter):
     def holds(self, value: Value) -> bool:
         return isinstance(value, int | float) and self.low <= value <= self.high
 
-    spans = holds
+    def spans(self, value: Value) -> bool:
+        return self.holds(value)
 
 
 class Choice(_Parameter):

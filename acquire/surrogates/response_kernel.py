@@ -143,7 +143,7 @@ class Evidence:
         count = len(layout.blocks)
         # A length scale below the gap between levels would leave them unrelated, and distances grow with the
         # root of the dimension (Hvarfner et al. 2024).
-        lengths = np.log(np.maximum(0.2, GAP * np.array(layout.gaps)) * math.sqrt(count))
+        lengths = np.log(np.maximum(0.2, 1.5 * np.array(layout.gaps)) * math.sqrt(count))
         self.prior_mean: NDArray[np.float64] = np.array([*lengths, 0, -1, -math.log(count) / 2, -8])
         self._prior_spread = np.array([*[1.0] * count, 1.4, 1.5, 0.7, 3])
         self._bounds = [*[(-5.0, 3.5)] * count, (-6.0, 6.0), (-8.0, 4.0), (-4.0, 2.0), (-16.0, 0.5)]
@@ -199,6 +199,3 @@ class Evidence:
         additive = each.mean(-1)
         covariance = (joint_variance * joint).add_(additive, alpha=additive_variance).add_(self._identity, alpha=noise)
         return covariance, scaled, (joint, joint_slope), (additive, additive_slope)
-
-
-GAP = 1.5

@@ -123,8 +123,12 @@ class Listed:
         if not len(rows := self._choosable()):
             return None
         rows = random.permutation(rows[self._shortlist[rows]] if self._shortlist[rows].any() else rows)
+        if focus.reach is not None:
+            offsets = self._domain.units(self._rows[rows], random) - self._domain.units(focus.centres[:1], random)
+            near = (np.abs(offsets) <= focus.reach + 1e-9).all(1)
+            rows = rows[near] if near.any() else rows
         scores = score.at(self._domain, self._rows[rows])
-        if len(rows) > _SHORTLIST:
+        if len(rows) > _SHORTLIST and focus.reach is None:
             # The rest of the batch comes from the best of these, and from a sample.
             self._shortlist[:] = False
             self._shortlist[[*rows[np.argsort(-scores)[: _SHORTLIST // 2]], *rows[: _SHORTLIST // 2]]] = True

@@ -11,6 +11,8 @@ from acquire.surrogates.warps import Warp
 
 # After a failure, this many trials stay close to the successes.
 _CAREFUL_TRIALS = 10
+# One trial in this many does not, as the failures may have been chance.
+_RISK_ANYWAY = 20
 # A careful trial goes at most this share of the way from the nearest success to the nearest failure.
 _CAREFUL_STEP = 0.12
 _WALL = 300.0
@@ -32,9 +34,7 @@ class Safety:
             torch.tensor(domain.layout.blocks).to(ended.device)
         )
         self._successes, self._failures = ended[succeeded] / self._lengths, ended[~succeeded] / self._lengths
-        # Failures that the GP cannot place are the machine's or the script's.
-        self._has_region = len(self._failures) > 1 and bool(self._response.kernel.noise < 0.5)
-        self._failed_lately = not succeeded[-_CAREFUL_TRIALS:].all()
+        self._may_risk = bool(succeeded[-_CAREFUL_TRIALS:].all()) or len(succeeded) % _RISK_ANYWAY == 0
 
     def log_chance(self, x: Tensor, *, is_alone: bool) -> Tensor:
         """`[points, features]` to `[points]`. Only a trial that `is_alone`, with none pending, may take a risk."""
@@ -42,7 +42,7 @@ class Safety:
         # The noise is that of failures that strike anywhere, and are no reason to shun a place.
         spread = (deviation.square() + self._response.kernel.noise).sqrt()
         chance: Tensor = torch.special.log_ndtr((mean - self._even) / spread)
-        if not self._has_region or (is_alone and not self._failed_lately):
+        if len(self._failures) < 2 or (is_alone and self._may_risk):
             return chance
         safe, unsafe = (torch.cdist(x / self._lengths, points).amin(1) for points in (self._successes, self._failures))
         return chance - _WALL * (safe / (safe + unsafe + 1e-12) - _CAREFUL_STEP).clamp(min=0)

@@ -12,7 +12,6 @@ from acquire.strategies.search.belief import Belief
 from acquire.strategies.search.contract import Choices, Search
 from acquire.strategies.search.greedy import Greedy
 from acquire.strategies.search.improvement import log_improvement, reference_point
-from acquire.strategies.search.regions import Listed
 from acquire.strategies.search.restarts import with_restarts
 
 Function = Callable[[Tensor], Tensor]
@@ -23,23 +22,16 @@ class Ei(Greedy):
 
     form: Literal["closed", "sampled"] = "closed"
     """How the GP computes EI: closed, or sampled (noisy EI over draws, which other surrogates always use)."""
-    boldness: float | None = Field(None, gt=0, le=100)
-    """Multiplies the GP's deviation in the closed form: more explores more. Unset: 1, or 1.5 on listed points."""
+    boldness: float = Field(1.5, gt=0, le=100)
+    """Multiplies the GP's deviation in the closed form: more explores more."""
     restarts: bool = True
     """Once nothing is left to gain near the best trial, search afresh for a better optimum."""
 
     def propose(self, search: Search) -> Choices:
-        if self.boldness is None:
-            # Among few points, little is to be had from refining the best.
-            return self.model_copy(update={"boldness": 1.5 if isinstance(search.region, Listed) else 1.0}).propose(
-                search
-            )
         return with_restarts(super().propose, search) if self.restarts else super().propose(search)
 
     def score(self, belief: Belief, seed: int) -> Function:
-        return log_improvement(
-            belief, sampled=self.form == "sampled" or not belief.is_exact, boldness=self.boldness or 1.0
-        )
+        return log_improvement(belief, sampled=self.form == "sampled" or not belief.is_exact, boldness=self.boldness)
 
 
 class Ucb(Greedy):

@@ -29,7 +29,8 @@ def focus_of(search: Search, belief: Belief) -> Focus:
     shape = (lengths / np.exp(np.log(lengths).mean())).clip(0.5, 2)
     units = belief.tried[:, features].cpu().numpy()
     radius = np.sort(np.sqrt(np.square((units - units[best]) / shape).mean(1)))[len(domain.axes)]
-    steps = [axis.gap or 1e-4 for axis in domain.ordered.values()]
+    # A parameter with only a few levels has no neighbourhood to speak of.
+    steps = [1.0 if axis.gap > 0.25 else axis.gap or 1e-4 for axis in domain.ordered.values()]
     reach = np.ones(len(domain.axes))
     reach[ordered] = np.maximum(radius * shape, steps)
     return Focus(points[[best]], reach)
