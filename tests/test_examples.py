@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -32,8 +33,9 @@ def test_the_readme(cli):
             pd.read_csv(arguments[1]).assign(label="cat").to_csv(arguments[1], index=False)
         assert cli(*arguments).status == 0
     assert len(pd.read_csv("labels.csv")) == 20
-    exec(code_blocks("README.md", "python")[0], {"my_label": lambda row: "dog"})
-    assert acquire.resume().status()["classes"] == {"cat": 20, "dog": 20}
+    exec(code_blocks("README.md", "python")[0], {"my_label": lambda row: "dog", "train": lambda lr: lr})
+    assert acquire.resume("space").status()["done"] == 4
+    assert acquire.resume("pool").status()["classes"] == {"cat": 20, "dog": 20}
 
 
 def test_the_labeller_in_the_docs():
@@ -49,3 +51,24 @@ def test_the_extensions_in_the_docs():
     names = {}
     exec(code_blocks("docs/extending.md", "python")[0], names)
     assert names["found"] > 1.2 * names["pool"]["target"].mean()
+
+
+def test_the_tuning_script(cli):
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
+    _, *arguments = shlex.split(code_blocks("docs/tuning.md", "sh")[0].replace("\\\n", "").splitlines()[1])
+    assert cli(*({"python": sys.executable, "30": "1"}.get(word, word) for word in arguments)).status == 0
+    (trial,) = cli("history", "--json").json["rounds"][0]["proposals"]
+    assert len(trial["progress"]) == 40 and trial["answer"]["loss"] < trial["progress"][0]["loss"] / 2
+
+
+def test_the_lab_table():
+    runpy.run_path(str(ROOT / "examples/lab_table.py"))
+    assert acquire.resume().status()["metrics"]["Yield (%)"] > 80
+
+
+def test_the_function_and_the_space_in_the_docs():
+    names = {}
+    exec(code_blocks("docs/tuning.md", "python")[0], names)
+    assert abs(names["best"]["x"] - 1) < 0.02
+    Path("s.yaml").write_text(code_blocks("docs/spaces.md", "yaml")[0])
+    assert all(t.parameters["water"] + t.parameters["ethanol"] == 1 for t in acquire.tune("s.yaml").ask(4))

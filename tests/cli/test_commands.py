@@ -82,7 +82,11 @@ def test_each_command_prints_one_json_document(cli):
     assert [proposal["state"] for proposal in round["proposals"]] == ["skipped", "pending", "pending"]
     methods = cli("methods", "--json").json
     assert [method["name"] for method in methods["surrogates"]] == ["auto", "ensemble", "dropout", "gp"]
-    assert [method["name"] for method in methods["strategies"]] == ["auto", "bald", "entropy", "margin", "random"]
+    for kind, names in {
+        "labelling": ["auto", "bald", "entropy", "margin", "random"],
+        "tuning": ["auto", "bald", "random", "ei", "thompson", "ucb", "ax"],
+    }.items():
+        assert [method["name"] for method in methods["strategies"] if kind in method["kinds"]] == names
     assert all(method["summary"] for group in methods.values() for method in group)
     assert "no campaign named" in json.loads(cli("status", "nope", "--json").out)["error"]
 
