@@ -48,14 +48,15 @@ class Candidates:
     def results_at(self, row: int) -> dict[str, float | str]:
         return {name: cell for name, cells in self.results.items() if (cell := cells[row]) is not None}
 
-    def occurrences(self) -> list[tuple[tuple[Any, ...], int]]:
-        """Each row's conditions, with the number of earlier rows that share them."""
-        seen: Counter[tuple[Any, ...]] = Counter()
-        keys = []
-        for conditions in zip(*self.conditions.values(), strict=True):
-            keys.append((conditions, seen[conditions]))
-            seen[conditions] += 1
-        return keys
+    @cached_property
+    def foreknown(self) -> list[str]:
+        """Results that are known before a row is tried, such as a price: most unfinished rows have them."""
+        unfinished = [row for row in zip(*self.results.values(), strict=True) if None in row and FAILED not in row]
+        return [
+            name
+            for column, name in enumerate(self.results)
+            if sum(row[column] is not None for row in unfinished) > len(unfinished) / 2
+        ]
 
     def parameters(self, descriptors: Mapping[str, dict[str, list[float]]]) -> dict[str, Parameter]:
         return {name: self._parameter(name, descriptors.get(name, {})) for name in self.conditions}
@@ -141,7 +142,8 @@ def read_candidates(
     results = {}
     for name in targets:
         found = table.find(name)
-        results[name] = read_results(table.text(found) if found else [""] * len(table), table.place, comma_of(table))
+        read = read_results(table.text(found) if found else [""] * len(table), table.place, comma_of(table))
+        results[name] = [FAILED if isinstance(result, str) else result for result in read]
         used[name] = found or name
     ids = [str(row) for row in range(len(table))]
     if id_column:

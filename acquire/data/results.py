@@ -45,7 +45,8 @@ def read_values(
 ) -> list[Value | Empty]:
     """A number may lie outside the space. Any other value must be a choice's, or else `seen` in an earlier trial."""
     if isinstance(parameter, Choice):
-        chosen = {cell: _choice(name, parameter, cell, seen, place, cells) for cell in dict.fromkeys(cells)}
+        marks = decimal or ".,"
+        chosen = {cell: _choice(name, parameter, cell, marks, seen, place, cells) for cell in dict.fromkeys(cells)}
         return [chosen[cell] for cell in cells]
     values = read_numbers(cells, place, f", which {name!r} needs. Correct the cell.", decimal)
     return [
@@ -62,7 +63,7 @@ def _in_range(name: str, parameter: Range, value: float, place: str) -> Value:
 
 
 def _choice(
-    name: str, parameter: Choice, cell: str, seen: Collection[Value], place: Place, cells: Sequence[str]
+    name: str, parameter: Choice, cell: str, marks: str, seen: Collection[Value], place: Place, cells: Sequence[str]
 ) -> Value | Empty:
     if not cell:
         return Empty()
@@ -70,7 +71,7 @@ def _choice(
     texts = [cell_text(value_text(value)) for value in known]
     if cell in texts:
         return known[texts.index(cell)]
-    readings = {float(numbers(text_column([cell]), mark)[0]) for mark in ".,"}
+    readings = {float(numbers(text_column([cell]), mark)[0]) for mark in marks}
     alike = [
         value
         for value, text in zip(known, texts, strict=True)
@@ -80,7 +81,7 @@ def _choice(
     ]
     if len(alike) == 1:
         return alike[0]
-    if not alike and parameter.is_numeric and parameter.is_ordered and len(readings) == 1:
+    if not alike and parameter.is_numeric and parameter.is_ordered and len(readings) == 1 and math.isfinite(*readings):
         return plain_number(readings.pop())
     raise InputError(
         f"{place(cells.index(cell))}: {cell!r} is not {'just one' if alike else 'one'} of the values of {name!r}. "

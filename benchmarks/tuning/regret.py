@@ -44,7 +44,7 @@ def summary(values: np.ndarray, group: str) -> str:
         return ""
     if group == "reaction":
         return f"{np.sum(values < 1)} of {len(values)} above 99"
-    low, median, high = np.percentile(values, [25, 50, 75])
+    low, median, high = np.percentile(values.clip(min=0), [25, 50, 75])  # Published optima are rounded.
     return f"{median:.3g} ({low:.2g} to {high:.2g})"
 
 

@@ -88,3 +88,32 @@ def test_trials_come_from_an_optuna_study_its_database_or_its_table(cli):
         result = cli("add", *arguments)
         assert result.status == 2 and cause in result.err
     assert Path("acquire.db").read_bytes() == before
+
+
+def test_ax_on_stepped_mixtures_last_points_small_numbers_and_empty_conditions():
+    step = {"type": "float", "low": 0, "high": 1, "step": 0.125}
+    mixture = {"parameters": {"x": step, "y": step}, "constraints": ["x + y == 1"], "minimize": ["loss"]}
+    campaign = in_memory(mixture, strategy="ax")
+    tried = [*play(campaign, bowl, 1, batch=5), *play(campaign, bowl, 1), *play(campaign, bowl, 1, batch=5)]
+    assert sorted((point["x"], point["y"]) for point in tried) == [(n / 8, 1 - n / 8) for n in range(9)]
+
+    table = pd.DataFrame({"T": [1, 2, 3], "salt": ["a", None, "b"], "loss": [1.234567890123e-13, 1 / 3000, None]})
+    campaign = in_memory(table, minimize="loss", types={"salt": "category"})
+    campaign.export("ax.json")
+    assert campaign.add("ax.json") == {"added": 0, "already_there": 2, "answers": 0}
+    with pytest.raises(acquire.InputError, match="Ax was to minimize 'loss'"):
+        in_memory(table, maximize="loss", types={"salt": "category"}).add("ax.json")
+    narrow = {"parameters": {"eps": {"type": "float", "low": 1e-12, "high": 1e-8}}, "minimize": ["loss"]}
+    with pytest.raises(acquire.InputError, match="cannot hold the parameter 'eps'"):
+        in_memory(narrow).export("narrow.json")
+
+
+def test_optuna_s_table_with_a_null_choice_or_nameless_objectives():
+    space = {"parameters": {"c": {"type": "choice", "values": ["a", None]}}, "minimize": ["loss"]}
+    Path("one.csv").write_text("number,value,params_c,state\n0,1,a,COMPLETE\n1,2,,COMPLETE\n")
+    Path("two.csv").write_text("number,values_0,values_1,params_c,state\n0,1,2,a,COMPLETE\n")
+    campaign = in_memory(space)
+    campaign.add("one.csv")
+    assert [trial["parameters"] for trial in campaign.history()["unasked"]] == [{"c": "a"}, {"c": None}]
+    with pytest.raises(acquire.InputError, match="which result values_0 is"):
+        in_memory(space | {"maximize": ["size"]}).add("two.csv")

@@ -26,7 +26,10 @@ from acquire.loops.tuning.running.transcript import Transcript
         ("step=1 loss=9\nstep=2 loss=8", {"loss": 8}),
         ("step=1 loss=9\n7", {"loss": 7}),
         ("loss=mse\nloss=2\nval_loss=3 train/loss=4", {"loss": 2}),
-        ("loss=0,31", "it reported no loss"),
+        ("loss=0,31", "its result is no number, in 'loss=0,31'"),
+        ("loss=9/10", "its result is no number, in 'loss=9/10'"),
+        ('step=1 loss=9\n{"loss": null}', """its result is no number, in '{"loss": null}'"""),
+        ("step=1 loss=9\nloss=tensor(0.5, grad_fn=<Mean>)\nsaved loss=a.png", {"loss": 0.5}),
         ("0.5\ndone", "it reported no loss"),
         ("loss=1\nloss=-inf", "loss was -inf"),
         ('{"loss": NaN}', "loss was nan"),
@@ -37,6 +40,17 @@ def test_what_a_trial_prints(output, results):
     for line in output.split("\n"):
         transcript.hear(line)
     assert (transcript.finish() or transcript.results) == results
+
+
+def test_a_second_fold_carries_the_curve_on():
+    transcript = Transcript(["loss"], takes_bare_number=True)
+    for step, loss in [(0, 9), (1, 8), (0, 7), (1, 6)]:
+        transcript.hear(f"step={step} loss={loss}")
+    assert transcript.curve == {step: {"loss": 9 - step} for step in range(4)}
+
+
+def test_a_function_with_no_signature_is_taken_on_trust():
+    assert in_memory(LINE | {"minimize": ["y"]}, objective=dict).status()["done"] == 0
 
 
 def test_placeholders():

@@ -30,7 +30,7 @@ def trial_columns(snapshot: Snapshot, trials: Sequence[StoredTrial]) -> dict[str
         columns[name] = [None if trial.position is None else cells[trial.position] or None for trial in trials]
     for name in dict.fromkeys([*settings.space.targets, *(name for trial in trials for name in trial.results)]):
         if name in settings.space.targets or fold(name) not in map(fold, columns):
-            columns[name] = [trial.results.get(name) for trial in trials]
+            columns[name] = [trial.results.get(name, snapshot.foreknown(trial.key).get(name)) for trial in trials]
     return columns
 
 

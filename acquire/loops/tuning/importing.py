@@ -59,6 +59,10 @@ def _without_optuna_names(table: Table, space: Space) -> Table:
     if not any(name.startswith("params_") for name in table.columns) or "state" not in table.columns:
         return table
     objectives = list(space.signs)
+    if "values_0" in table.columns:
+        raise InputError(
+            f"{table.source} does not say which result values_0 is. Rename its values_ columns to {listed(objectives)}."
+        )
     names = {"value": objectives[0]} if len(objectives) == 1 else {}
     columns = {
         names.get(name, name.removeprefix("params_").removeprefix("values_").removeprefix("user_attrs_")): column

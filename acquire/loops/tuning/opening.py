@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from acquire.data.cells import fold
+from acquire.data.linear import read_requirement
 from acquire.data.reading import PathLike, format_of, read_table
 from acquire.data.space import Space
 from acquire.data.space_file import SPACE_FORMATS, read_space
@@ -94,7 +95,8 @@ def _create(
     path = str(Path(source).expanduser().resolve()) if isinstance(source, str | os.PathLike) else None
     settings, edit = TuningSettings(definition={}, folder=os.getcwd(), source=path, simulate=bool(setup.simulate)), None
     if (table := _table_in(source, setup, [])) is None:
-        settings = replace(settings, definition=_space_in(source, setup.goals).model_dump(mode="json"))
+        definition = _space_in(source, setup.goals).model_dump(mode="json")
+        settings = replace(settings, definition=definition, required_by_flag=setup.goals.get("require", []))
     else:
         goals = table_goals(table, setup.goals)
         layout = table_layout(table, goals.targets, setup.id, setup.ignore or [], setup.types or {})
@@ -134,7 +136,8 @@ def _edited(snapshot: Snapshot, source: SpaceSource, setup: Setup) -> tuple[Tuni
         raise InputError(f"Campaign {name!r} was created on {was}, and this is none. Start a new one with --name.")
     kept = {key: list(getattr(space, key)) for key in ("minimize", "maximize")}
     kinds = {fold(column): kind for column, kind in layout.get("kinds", {}).items()}
-    given = setup.goals if table is not None else _space_in(source, setup.goals, kept).model_dump(mode="json")
+    goals = {**setup.goals, "require": setup.goals.get("require") or settings.required_by_flag}
+    given = goals if table is not None else _space_in(source, goals, kept).model_dump(mode="json")
     has_goals = given.get("minimize") or given.get("maximize")
     refuse_other_values(
         name,
@@ -150,17 +153,24 @@ def _edited(snapshot: Snapshot, source: SpaceSource, setup: Setup) -> tuple[Tuni
             "--simulate": (setup.simulate, settings.simulate),
         },
     )
+    require = [_spelt_as_reported(text, snapshot) for text in given["require"]]
     if table is None:
-        return replace(settings, definition=dict(given) | kept), None
-    settings = replace(
-        settings, definition=settings.definition | {"require": given.get("require") or list(space.require)}
-    )
+        return replace(
+            settings, definition=given | kept | {"require": require}, required_by_flag=goals["require"]
+        ), None
+    settings = replace(settings, definition=settings.definition | {"require": require or list(space.require)})
     edit = edited_rows(table, settings, snapshot)
     assert snapshot.rows
     if extra := set(edit.rows.candidates.shown) - set(snapshot.rows.candidates.shown):
         note(f"{table.source}: {listed(sorted(extra))} is new, so it will be shown but not learned from.")
     settings = with_table(settings, edit.rows.candidates, setup.descriptors)
     return settings, None if edit.rows == snapshot.rows else edit
+
+
+def _spelt_as_reported(requirement: str, snapshot: Snapshot) -> str:
+    reported = {fold(name): name for trial in snapshot.trials for name in trial.results}
+    (name,) = {name for need in read_requirement(requirement) for name in need.weights}
+    return requirement.replace(name, reported.get(fold(name), name), 1)
 
 
 def _table_in(source: SpaceSource, setup: Setup, expected: Sequence[str]) -> Table | None:

@@ -110,6 +110,9 @@ class Rounds:
             self._encoded = rows, definition, domain.coordinates([table.point(row) for row in range(len(table))])
         is_open = np.ones(len(table), dtype=bool)
         is_open[[*rows.withdrawn, *(table.positions[key] for key in snapshot.by_key if key in table.positions)]] = False
+        for need in [] if snapshot.settings.simulate else domain.space.requirements:
+            for name in need.weights.keys() & table.foreknown:
+                is_open &= [not isinstance(cell, float) or need.holds({name: cell}) for cell in table.results[name]]
         return Listed(domain, self._encoded[2], is_open, taken, seed, table.point)
 
 

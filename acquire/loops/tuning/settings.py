@@ -23,6 +23,7 @@ class TuningSettings:
     definition: Json
     folder: str
     edition: int = 0
+    required_by_flag: list[str] = field(default_factory=list)
     source: str | None = None
     table: Json | None = None
     simulate: bool = False

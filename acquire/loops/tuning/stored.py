@@ -39,6 +39,13 @@ class Snapshot:
     def pending(self) -> list[StoredTrial]:
         return [trial for trial in self.trials if trial.state == "pending"]
 
+    def foreknown(self, id: str) -> dict[str, float]:
+        """The results that a table gives for a row before it is tried."""
+        if self.rows is None or self.settings.simulate or (row := self.rows.candidates.positions.get(id)) is None:
+            return {}
+        table = self.rows.candidates
+        return {name: cell for name in table.foreknown if isinstance(cell := table.results[name][row], float)}
+
 
 class StoredTuning:
     def __init__(self, database: Database, id: int) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from acquire.data.candidates import Candidates, condition_kinds, read_candidates
 from acquire.data.cells import fold
@@ -12,11 +11,11 @@ from acquire.data.parameters import value_text
 from acquire.data.space import Space
 from acquire.data.space_file import checked
 from acquire.data.table import Table
-from acquire.errors import InputError, listed, nearest, suggest
+from acquire.errors import InputError, counted, listed, nearest, suggest
+from acquire.loops.tuning.merging import merged_rows
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.stored import Rows, Snapshot
 from acquire.loops.tuning.told import Told
-from acquire.loops.tuning.trials import next_number
 from acquire.notes import note
 from acquire.storage.records import Json
 
@@ -64,7 +63,7 @@ def edited_rows(
     if old is None or snapshot is None:
         merged, places, offered = new, list(range(len(new))), set(range(len(new)))
     else:
-        merged, places = _merged(old.candidates, new, table, snapshot, by_id=bool(id_column))
+        merged, places = merged_rows(new, table, snapshot, adding=adding)
         if not adding and min(places) >= len(old.candidates):
             raise InputError(
                 f"Campaign {snapshot.record.name!r} was created on another table than {table.source}: they share no "
@@ -77,11 +76,30 @@ def edited_rows(
             raise InputError(f"{table.source} has no results for --simulate to reveal. Leave it out.")
     told = []
     for row, place in enumerate([] if settings.simulate else places):
-        # Only cells that changed: the rest may have been corrected with `tell` since.
+        trial = snapshot.by_key.get(merged.ids[place]) if snapshot else None
         before = old.candidates.results_at(place) if old and place < len(old.candidates) else {}
-        if news := {name: result for name, result in new.results_at(row).items() if before.get(name) != result}:
+        news = new.results_at(row)
+        if trial and trial.state == "done":
+            # Only cells that changed: the rest may have been corrected with `tell` since.
+            news = {name: result for name, result in news.items() if before.get(name) != result}
+        elif news == before or news.keys() <= set(merged.foreknown):
+            continue
+        if news:
             told.append(Told(table.place(row), merged.ids[place], news))
-    return TableEdit(Rows(merged, sorted(set(range(len(merged))) - offered)), told)
+    withdrawn = set(range(len(merged))) - offered
+    if old and snapshot and not settings.simulate:
+        _note_withdrawn([merged.ids[row] for row in sorted(withdrawn - set(old.withdrawn))], table, snapshot)
+    return TableEdit(Rows(merged, sorted(withdrawn)), told)
+
+
+def _note_withdrawn(ids: Sequence[str], table: Table, snapshot: Snapshot) -> None:
+    if untried := [id for id in ids if id not in snapshot.by_key]:
+        note(f"{table.source} lacks {counted(len(untried), 'untried row')}, which will no longer be proposed.")
+    if tried := [id for id in ids if id in snapshot.by_key and snapshot.by_key[id].state == "done"]:
+        note(
+            f"{table.source} lacks the tried {'row' if len(tried) == 1 else 'rows'} {listed(tried, 5)}. A result still "
+            "counts until you take it back with `acquire undo ID` and `acquire skip ID`."
+        )
 
 
 def with_table(settings: TuningSettings, candidates: Candidates, sources: Mapping[str, object]) -> TuningSettings:
@@ -108,36 +126,3 @@ def with_table(settings: TuningSettings, candidates: Candidates, sources: Mappin
     return replace(
         settings, definition=space.model_dump(mode="json"), table=settings.table | {"descriptors": described}
     )
-
-
-def _merged(
-    old: Candidates, new: Candidates, table: Table, snapshot: Snapshot, *, by_id: bool
-) -> tuple[Candidates, list[int]]:
-    """Old rows keep their positions and ids. Also gives the position of each new row."""
-    old_keys: list[Any] = old.ids if by_id else old.occurrences()
-    new_keys: list[Any] = new.ids if by_id else new.occurrences()
-    positions, ids, places = {key: row for row, key in enumerate(old_keys)}, list(old.ids), []
-    number = next_number([*old.ids, *snapshot.by_key])
-    for row, key in enumerate(new_keys):
-        if key not in positions:
-            positions[key] = len(ids)
-            ids.append(key if by_id else str(number + len(ids) - len(old)))
-        places.append(place := positions[key])
-        trial = snapshot.by_key.get(ids[place])
-        if trial and new.point(row) not in (trial.point, trial.parameters):
-            raise InputError(
-                f"{table.place(row)}: id {ids[place]!r} was tried with other conditions. "
-                "Give this row a new id or, to record what was really used, hand it in with `acquire tell`."
-            )
-
-    def joined(before: Mapping[str, list[Any]], after: Mapping[str, list[Any]], empty: object) -> dict[str, list[Any]]:
-        columns = {}
-        for name in dict(before) | dict(after):
-            cells = [*before.get(name, []), *[empty] * (len(ids) - len(before.get(name, [])))]
-            for place, cell in zip(places, after.get(name, []), strict=name in after):
-                cells[place] = cell
-            columns[name] = cells
-        return columns
-
-    conditions, results = joined(old.conditions, new.conditions, None), joined(old.results, new.results, None)
-    return Candidates(ids, conditions, results, joined(old.shown, new.shown, "")), places

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from acquire.data.parameters import Choice, Point, Value, is_number, value_key, value_text
@@ -35,12 +35,12 @@ class Plan:
 def plan_telling(snapshot: Snapshot, told: Sequence[Told], source: str, *, given: bool = False) -> Plan:
     """`given` marks results that came with the table of candidates."""
     planner = _Planner(snapshot, source, given)
-    filled = [row for row in told if row.results]
+    filled = [row for row in told if given or not row.results.items() <= snapshot.foreknown(row.id).items()]
     planner.plan.counts["empty"] = len(told) - len(filled)
     for row in planner.named(filled):
         planner.take(row)
     for row, key in planner.matched([row for row in filled if not row.id]):
-        planner.take(Told(row.place, key, row.results, row.values))
+        planner.take(replace(row, id=key))
     planner.note_findings()
     return planner.plan
 
@@ -56,6 +56,7 @@ class _Planner:
         self._snapshot, self._source, self._given = snapshot, source, given
         self._space, self._trials = snapshot.settings.space, snapshot.by_key
         self._table = snapshot.rows.candidates if snapshot.rows else None
+        self._optional = {n for n, cells in self._table.conditions.items() if None in cells} if self._table else set()
         self._used: set[str] = set()
         self._findings: defaultdict[str, list[str]] = defaultdict(list)
 
@@ -109,7 +110,7 @@ class _Planner:
         trial, position = self._trials.get(row.id), self._table.positions.get(row.id) if self._table else None
         listed_point = self._table.point(position) if self._table and position is not None else None
         before = trial.point if trial else listed_point
-        if before is None and not row.values:
+        if before is None and not row.values and not self._nulls(row):
             raise InputError(
                 f"{row.place}: unknown id {row.id!r}. Use the ids as `acquire ask` wrote them, and check --name. "
                 "For a trial that acquire did not propose, give its parameters too."
@@ -119,7 +120,9 @@ class _Planner:
         numbers = {name: result for name, result in row.results.items() if not isinstance(result, str)}
         marks = {name: result for name, result in row.results.items() if isinstance(result, str)}
         earlier = trial.results if trial and trial.state != "stopped" else {}
-        answer = {name: value for name, value in earlier.items() if name not in marks}
+        answer = {
+            name: value for name, value in (self._snapshot.foreknown(row.id) | earlier).items() if name not in marks
+        }
         answer |= {name: value for name, value in numbers.items() if not _same(value, answer.get(name))}
         is_whole = all(name in answer for name in self._space.targets)
         state: State = "failed" if marks else "done"
@@ -163,12 +166,15 @@ class _Planner:
     def _point(self, row: Told, before: Point) -> Point:
         """`before`, with the row's values where they differ. An inactive parameter's cell is left aside."""
         changed = {n: v for n, v in row.values.items() if n not in before or not _same(v, before[n])}
-        if before and not changed:
+        parameters, optional = self._space.parameters, self._optional
+        # Only a row that is whole without them says that these conditions were left out.
+        dropped = before.keys() & row.emptied if row.values and set(row.emptied) <= optional else set()
+        if before and not changed and not dropped:
             return before
-        point = self._within_space(before | changed)
-        missing = [name for name, p in self._space.parameters.items() if p.is_active(point) and name not in point]
-        if self._table:
-            missing = [name for name in missing if None not in self._table.conditions[name]]
+        point = self._within_space(self._nulls(row) | {n: v for n, v in before.items() if n not in dropped} | changed)
+        missing = [n for n, p in parameters.items() if p.is_active(point) and n not in point and n not in optional]
+        if before and (awakened := [name for name in missing if not parameters[name].is_active(before)]):
+            raise InputError(f"{row.place}: with these values, {listed(map(repr, awakened))} needs one too. Add it.")
         if missing and not before:
             unknown = f"id {row.id!r} is unknown, and" if row.id else "there is no id, and"
             raise InputError(
@@ -176,6 +182,10 @@ class _Planner:
                 "Give a proposed trial's id, or every parameter."
             )
         return {name: value for name, value in before.items() if name not in self._space.parameters} | point
+
+    def _nulls(self, row: Told) -> Point:
+        """pandas writes a null as an empty cell."""
+        return {name: None for name in row.emptied if self._space.parameters[name].holds(None)}
 
     def _within_space(self, values: Point) -> Point:
         point: Point = {}

@@ -21,12 +21,16 @@ Answers = PathLike | pd.DataFrame | Mapping[Any, object] | Sequence[Mapping[str,
 
 @dataclass(frozen=True)
 class Told:
-    """One row. `id` is '' if it has none; `values` and `results` hold only its filled cells."""
+    """One row. `id` is '' if it has none; `values` and `results` hold its filled cells.
+
+    `emptied` names the parameters whose cells are empty, if the file has a column for every parameter.
+    """
 
     place: str
     id: str
     results: dict[str, float | str]
     values: dict[str, Value] = field(default_factory=dict)
+    emptied: Sequence[str] = ()
 
 
 def read_told(answers: Answers, snapshot: Snapshot) -> list[Told]:
@@ -34,7 +38,9 @@ def read_told(answers: Answers, snapshot: Snapshot) -> list[Told]:
     if isinstance(answers, str | os.PathLike | pd.DataFrame):
         return from_table(read_table(answers, ["id", *space.targets, *space.parameters]), snapshot)
     if isinstance(answers, Mapping):
-        rows = [_row_for(id, answer, space.targets) for id, answer in answers.items()]
+        foreknown = snapshot.rows.candidates.foreknown if snapshot.rows else []
+        measured = [name for name in space.targets if name not in foreknown] or space.targets
+        rows = [_row_for(id, answer, measured) for id, answer in answers.items()]
     elif isinstance(answers, Sequence) and all(isinstance(row, Mapping) for row in answers):
         rows = [dict(row) for row in answers if isinstance(row, Mapping)]
     else:
@@ -82,12 +88,14 @@ def from_table(table: Table, snapshot: Snapshot) -> list[Told]:
             values[name] = read_values(name, parameter, table.text(column), table.place, decimal, seen)
     id_column = table.find((settings.table or {}).get("id_column") or "id") or table.find("id")
     ids = table.text(id_column) if id_column else [""] * len(table)
+    has_every_parameter = len(values) == len(space.parameters)
     return [
         Told(
             table.place(row),
             id,
             {name: cell for name, cells in results.items() if (cell := cells[row]) is not None},
             {name: value for name, cells in values.items() if not isinstance(value := cells[row], Empty)},
+            [name for name, cells in values.items() if isinstance(cells[row], Empty) and has_every_parameter],
         )
         for row, id in enumerate(ids)
     ]

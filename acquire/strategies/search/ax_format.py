@@ -7,6 +7,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ import torch
 from botorch.acquisition.multi_objective import logei
 
 from acquire.data.axes import OrderedAxis
-from acquire.data.parameters import Choice, Parameter, Point, Value, is_number, value_text
+from acquire.data.parameters import Choice, Parameter, Point, Range, Value, is_number, value_text
 from acquire.data.reading import decode, file_bytes
 from acquire.data.results import FAILED
 from acquire.data.space import Space
@@ -28,6 +29,7 @@ Attached = tuple[Point, str, Mapping[str, float]]
 """A trial's parameters, state and results."""
 
 _MOST_LISTED_STEPS = 1000
+_INACTIVE = "acquire_inactive_parameters"
 
 
 @contextmanager
@@ -79,16 +81,29 @@ def suggestions(space: Space, trials: Sequence[Attached], count: int, seed: int,
             found = client.get_next_trials(count).values()
         except (AxError, ValueError) as error:
             raise AcquireError(f"Ax could not choose ({error}). Carry on with --strategy ei.") from None
-    return [{name: _ours(p, point[names[name]]) for name, p in space.parameters.items()} for point in found]
+    return [{name: _ours(p, point[names[name]]) for name, p in _relaxed(space).items()} for point in found]
 
 
 def snapshot_bytes(name: str, space: Space, trials: Sequence[Attached]) -> bytes:
     with _quietly(), tempfile.TemporaryDirectory() as folder:
         _client(name, space, trials, None).save_to_json_file(str(path := Path(folder) / "snapshot.json"))
-        content = path.read_bytes()
-    if renamed := [f"{name!r} is {alias}" for name, alias in aliases(space).items() if name != alias]:
+        content = path.read_text()
+    names = aliases(space)
+    results = [{names.get(name): value for name, value in found.items()} for _, _, found in trials]
+    content = json.dumps(json.loads(content, object_hook=partial(_unrounded, results)))
+    if renamed := [f"{name!r} is {alias}" for name, alias in names.items() if name != alias]:
         note(f"Ax cannot read some names, so in the snapshot {', '.join(renamed)}.")
-    return content
+    return content.encode()
+
+
+def _unrounded(results: Sequence[Mapping[Any, float]], node: dict[str, Any]) -> dict[str, Any]:
+    """Ax saves results to 10 decimals, which would make 0 of a small one. It reads 15, with an exponent."""
+    if node.get("__type") != "DataFrame" or not (columns := json.loads(node["value"])).pop("mean", None):
+        return node
+    means = (
+        f'"{row}":{results[trial][columns["metric_name"][row]]:.15e}' for row, trial in columns["trial_index"].items()
+    )
+    return node | {"value": json.dumps(columns)[:-1] + ',"mean":{' + ",".join(means) + "}}"}
 
 
 def finished_trials(source: Any, space: Space) -> list[dict[str, object]]:
@@ -99,10 +114,17 @@ def finished_trials(source: Any, space: Space) -> list[dict[str, object]]:
             table = client.summarize()
         except (AxError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{source} is no snapshot that Ax can load ({error!r:.200}). Save it again.") from None
-    table = table.rename(columns={alias: name for name, alias in aliases(space).items() if name not in table})
+    names, experiment = aliases(space), client._experiment
+    theirs = dict(experiment.optimization_config.objective.metric_weights) if experiment.optimization_config else {}
+    for name, sign in space.signs.items():
+        if sign * theirs.get(names[name], theirs.get(name, sign)) < 0:
+            raise InputError(f"Ax was to {'minimize' if sign > 0 else 'maximize'} {name!r}, unlike this campaign.")
+    table = table.rename(columns={alias: name for name, alias in names.items() if name not in table})
     rows = []
     for row in table.to_dict("records"):
         cells = {name: row[name] for name in [*space.parameters, *space.targets] if name in row and pd.notna(row[name])}
+        for name in experiment.trials[row["trial_index"]].run_metadata.get(_INACTIVE, ()):
+            cells.pop(name, None)
         if row["trial_status"] == "FAILED":
             rows.append(cells | {"id": row["trial_index"], space.targets[0]: FAILED})
         elif row["trial_status"] == "COMPLETED":
@@ -129,7 +151,12 @@ def _is_free(name: str) -> bool:
 def _client(title: str, space: Space, trials: Sequence[Attached], seed: int | None) -> Any:
     """Conditions are flattened: an inactive parameter stands in the middle of its range."""
     names = aliases(space)
-    parameters = {name: _parameter(names[name], parameter) for name, parameter in space.parameters.items()}
+    parameters = {}
+    for name, parameter in _relaxed(space).items():
+        try:
+            parameters[name] = _parameter(names[name], parameter)
+        except AxError as error:
+            raise InputError(f"Ax cannot hold the parameter {name!r} ({error}). Give it another unit.") from None
     constraints = []
     for linear in space.linear:
         terms = " + ".join(f"{weight!r} * {names[name]}" for name, weight in linear.weights.items())
@@ -148,13 +175,14 @@ def _client(title: str, space: Space, trials: Sequence[Attached], seed: int | No
     ]
     client.configure_optimization(", ".join(f"{'-' * (s < 0)}{names[n]}" for n, s in space.signs.items()), requirements)
     for point, state, results in trials:
-        values = {names[n]: _theirs(p, point.get(n, _middle(p))) for n, p in space.parameters.items()}
+        values = {names[n]: _theirs(p, point.get(n, _middle(p))) for n, p in _relaxed(space).items()}
         try:
             trial = experiment.new_trial().add_arm(Arm(values)).mark_running(no_runner_required=True)
         except (AxError, ValueError) as error:
             raise InputError(
                 f"Ax cannot hold the trial {point} in today's space ({error}). Use a table instead."
             ) from None
+        trial.update_run_metadata({_INACTIVE: [name for name in space.parameters if name not in point]})
         if state == "done":
             client.complete_trial(
                 trial.index, {names[name]: results[name] for name in space.targets if name in results}
@@ -164,6 +192,17 @@ def _client(title: str, space: Space, trials: Sequence[Attached], seed: int | No
         elif state != "pending":
             client.mark_trial_abandoned(trial.index)
     return client
+
+
+def _relaxed(space: Space) -> dict[str, Parameter]:
+    """Ax can meet an equality only with continuous parameters."""
+    parameters = dict(space.parameters)
+    for name in (name for linear in space.linear if linear.relation == "==" for name in linear.weights):
+        parameter = parameters[name]
+        ends: Any = parameter.values if isinstance(parameter, Choice) else (parameter.low, parameter.high)
+        if len(ends) > 1:
+            parameters[name] = Range(type="float", low=min(ends), high=max(ends))
+    return parameters
 
 
 def _parameter(name: str, parameter: Parameter) -> Any:

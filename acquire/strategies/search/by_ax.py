@@ -24,7 +24,11 @@ class Ax(Started):
         # Ax may propose a failed point again, but not an abandoned one.
         states = [{"failed": "skipped", "stopped": "done"}.get(state, state) for state in trials.states.tolist()]
         attached = list(zip(trials.points, states, results, strict=True))
-        points = suggestions(domain.space, attached, search.size, search.seed % 2**31, search.device)
+        # Ax looks for a minute, and then fails, if it is asked for more points than are left.
+        has_choice = len(search.region.sample(search.size + 64, random)) > search.size
+        points = (
+            suggestions(domain.space, attached, search.size, search.seed % 2**31, search.device) if has_choice else []
+        )
         # Ax knows nothing of a table's rows or of conditions, so each point becomes the nearest that is allowed.
         candidates = (search.region.nearest(coordinates, random) for coordinates in domain.coordinates(points))
         picks = [Pick(candidate) for candidate in candidates if candidate]

@@ -41,12 +41,14 @@ def ending_of(child: Child, attempt: Attempt, timeout: float | None) -> Ending |
     if status < 0:
         name = signal.strsignal(-status) or "unknown"
         return Ending("killed" if -status in _KILLS else "failed", f"it got signal {-status} ({name})")
-    return Ending("failed", f"it exited with status {status}{last_words(attempt.log)}") if status else None
+    return Ending("failed", f"it exited with status {status}{_last_words(attempt)}") if status else None
 
 
-def last_words(log: Path) -> str:
-    """The log's last line, as the end of a remark."""
+def _last_words(attempt: Attempt) -> str:
+    """The log's last line, as the end of a remark. Output can overtake an error, so errors come first."""
+    log = attempt.log
     with log.open("rb") as file:
         file.seek(max(log.stat().st_size - _TAIL_BYTES, 0))
         lines = file.read().decode(errors="replace").replace("\0", "").strip().splitlines()
+    lines = [line for line in lines if line.strip() and line.strip() not in attempt.transcript.recent] or lines
     return f": {lines[-1].strip()[:300]}" if lines else ""

@@ -41,6 +41,8 @@ def check_function(settings: TuningSettings, given: object) -> None:
     for keys, fix in ((parameters, "It gets each parameter as a keyword"), (always, "Give conditional ones a default")):
         try:
             inspect.signature(function).bind(**dict.fromkeys(keys))
+        except ValueError:  # A compiled function need not tell its signature.
+            return
         except TypeError as error:
             raise InputError(f"--objective {name} cannot be called with the parameters ({error}). {fix}.") from None
 

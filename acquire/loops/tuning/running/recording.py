@@ -50,8 +50,10 @@ class Recorder:
         return ending
 
     def _attempt(self, worker: Worker, trial: ProposalRecord) -> tuple[Ending, Attempt, Json]:
-        space, point = self._settings.space, trial.parameters or {}
+        snapshot = self._stored.snapshot()
+        space, point = self._settings.space, snapshot.by_key[trial.key].point
         transcript = Transcript(space.targets, takes_bare_number=len(space.signs) == 1)
+        transcript.results |= snapshot.foreknown(trial.key)
         projected: Json = {}
         judge, looked_at, judged_at = Judge([]), -_SECONDS_BETWEEN_LOOKS, 0
 
