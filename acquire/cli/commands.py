@@ -214,6 +214,19 @@ def skip(
 
 
 @app.command()
+def undo(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="Ids of answered or skipped rows or trials.")],
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Make answered or skipped rows or trials pending again. The history keeps their answers."""
+    campaign = acquire.resume(name, db=db)
+    campaign.undo(ids)
+    _report(campaign, db, {}, f"Restored {counted(len(set(ids)), views.noun(campaign.status()))}.", as_json)
+
+
+@app.command()
 def add(
     file: Annotated[
         str, Argument(metavar="FILE", help="A table; for tuning, also an Optuna database or an Ax snapshot.")

@@ -18,7 +18,7 @@ def skip(store: Store, campaign: int, ids: Sequence[str], source: str) -> None:
 def undo(store: Store, campaign: int, ids: Sequence[str]) -> None:
     proposals = _asked_for(store, campaign, ids, "undone")
     left = budget_left(store.campaign(campaign).budget, store.proposals(campaign))
-    if left is not None and left < sum(proposal.state == "skipped" for proposal in proposals):
+    if left is not None and left < sum(p.state == "skipped" and p.round is not None for p in proposals):
         raise InputError("The skip cannot be undone, as its place in the budget went to another. Raise --budget.")
     _move(store, campaign, proposals, "pending", "undo")
 
@@ -26,7 +26,8 @@ def undo(store: Store, campaign: int, ids: Sequence[str]) -> None:
 def _asked_for(store: Store, campaign: int, ids: Sequence[str], action: str) -> list[ProposalRecord]:
     proposals = store.proposals_by_key(campaign, ids)
     for id in ids:
-        if id not in proposals or proposals[id].round is None:
+        # A trial that was told or imported can be taken back. A pool's row would keep the label that it came with.
+        if id not in proposals or (proposals[id].round is None and proposals[id].parameters is None):
             raise InputError(f"Id {id!r} was never asked for, so it cannot be {action}. Check the id.")
     return list(proposals.values())
 

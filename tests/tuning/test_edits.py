@@ -24,12 +24,14 @@ def test_an_added_result_is_a_replicate_and_adding_it_again_changes_nothing():
         assert results(campaign) == {"0": (1, 5), "1": (2, 7), "3": (1, 6)}
 
 
-def test_a_deleted_replicate_leaves_the_other_its_result(caplog):
+def test_a_deleted_replicate_leaves_the_other_its_result(caplog, cli):
     acquire.tune(table((1, 5), (1, 6), (2, None), (3, None)), maximize="y")
     campaign = acquire.tune(table((1, 6), (2, None)))
     assert results(campaign) == {"0": (1, 5), "1": (1, 6)}
     assert "lacks the tried row 0" in caplog.text and "lacks 1 untried row" in caplog.text
     assert results(acquire.tune(table((1, 5), (1, 8), (2, None)))) == {"0": (1, 5), "1": (1, 8)}
+    assert cli("undo", 0).status == cli("skip", 0).status == 0
+    assert results(campaign) == {"1": (1, 8)} and campaign.status()["known"] == 1
 
 
 def test_a_row_that_was_told_first_counts_once():

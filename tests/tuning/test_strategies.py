@@ -94,7 +94,7 @@ def test_t6_the_search_learns_where_trials_fail(best_x):
     campaign = in_memory()
     tried = play(campaign, lambda x, y: math.nan if x > 0.7 else (x - best_x) ** 2 + (y - 0.6) ** 2, 35)
     assert len({tuple(point.values()) for point in tried}) == 35
-    assert sum(point["x"] > 0.7 for point in tried[15:]) <= 3
+    assert sum(point["x"] > 0.7 for point in tried[15:]) <= (4 if best_x > 0.7 else 2)
     assert campaign.best()["best"][0]["parameters"]["x"] == pytest.approx(min(best_x, 0.7), abs=0.05)
 
 

@@ -41,7 +41,7 @@ def status(store: Store, campaign: int) -> Json:
         "state": state,
         "budget": record.budget,
         **{name: states[name] for name in ("done", "pending", "failed", "stopped", "skipped")},
-        "known": len(trials) - states.total(),
+        "known": sum(trial.round is None and trial.state != "skipped" for trial in trials),
         "open": 0 if is_used_up else open_rows,
         "rounds": last_round(trials),
         "metrics": _best_values(space, results),

@@ -14,7 +14,7 @@ _CAREFUL_TRIALS = 10
 # One trial in this many does not, as the failures may have been chance.
 _RISK_ANYWAY = 20
 # A careful trial goes at most this share of the way from the nearest success to the nearest failure.
-_CAREFUL_STEP = 0.12
+_CAREFUL_STEP = 0.07
 _WALL = 300.0
 
 
