@@ -8,7 +8,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from acquire.errors import AcquireError, InputError
-from acquire.loops.api import campaigns, label, methods, resume, tune
+from acquire.loops.api import campaigns, compare, label, methods, resume, tune
 
 if TYPE_CHECKING:
     from acquire.loops.labelling import LabellingCampaign, Proposal
@@ -23,6 +23,7 @@ __all__ = [
     "Trial",
     "TuningCampaign",
     "campaigns",
+    "compare",
     "label",
     "methods",
     "resume",

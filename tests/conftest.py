@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ACQUIRE_CACHE", str(tmp_path / ".cache"))
     monkeypatch.delenv("ACQUIRE_DB", raising=False)
 
 

@@ -30,7 +30,9 @@ def truth(frame):
 
 def start(frame, **options):
     """A campaign on the frame, with its labels hidden."""
-    return acquire.label(frame.assign(label=None), "label", **{"set": QUICK, **options})
+    return acquire.label(
+        frame.assign(label=None), "label", **{"set": QUICK, "surrogate": "ensemble", "audit": 0, **options}
+    )
 
 
 def answer(campaign, frame, batch=None):

@@ -3,29 +3,37 @@
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
 from acquire.cli import output
 from acquire.cli.prompt import Prompt
+from acquire.cli.quality_views import estimate
 from acquire.cli.tuning_views import trial_line
-from acquire.cli.views import Hints, Json, headline, show_status
+from acquire.cli.views import Hints, Json, show_status
 from acquire.errors import counted, listed
+from acquire.progress import progress_bar
 
 if TYPE_CHECKING:
     from acquire import LabellingCampaign, TuningCampaign
 
 
-def drive(campaign: "LabellingCampaign | TuningCampaign", hints: Hints, *, no_prompt: bool, as_json: bool) -> None:
+def drive(
+    campaign: "LabellingCampaign | TuningCampaign",
+    hints: Hints,
+    *,
+    no_prompt: bool,
+    as_json: bool,
+    by: str | None = None,
+) -> None:
+    named: Json = {} if by is None else {"by": by}
     file, first, either = None, campaign.status(), cast(Any, campaign)
     if first["answers_from"] != "people":
         _run_with_progress(campaign, first)
     elif first["kind"] == "labelling" and sys.stdin.isatty() and sys.stderr.isatty() and not no_prompt:
-        Prompt(either).run()
-    elif batch := campaign.ask(pending=True) or campaign.ask():
-        file = either._hand_out(batch)
+        Prompt(either, by).run()
+    elif batch := campaign.ask(pending=True, **named) or campaign.ask(**named):
+        file = either._hand_out(batch, **named)
     status = campaign.status()
     if file:
-        announce(file, status["pending"], status, hints, stderr=as_json)
+        announce(file, len(batch), status, hints, stderr=as_json)
     if as_json:
         output.document(status | {"file": file})
     elif not file:
@@ -42,24 +50,23 @@ def announce(file: str, count: int, status: Json, hints: Hints, *, stderr: bool)
 
 
 def _run_with_progress(campaign: "LabellingCampaign | TuningCampaign", first: Json) -> None:
-    columns = (TextColumn(first["kind"].capitalize()), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    console, shown = output.console(stderr=True), first
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=_total(first), completed=_ended(first))
+    shown = first
+    with progress_bar(first["kind"].capitalize(), _total(first)) as move:
+        move(completed=_ended(first))
 
         def update(status: Json) -> None:
             nonlocal shown
-            bar.update(task, total=_total(status), completed=_ended(status))
+            move(total=_total(status), completed=_ended(status))
             if line := trial_line(status) if "trial" in status else _labels_line(status, shown):
-                console.print(output.plain(line), soft_wrap=True)
+                output.say(line, stderr=True)
             shown = status
 
         campaign.run(update)
 
 
 def _labels_line(status: Json, before: Json) -> str | None:
-    if status["graded_on"] != before["graded_on"]:
-        return f"{status['graded_on']:>7,} labels   {headline(status['metrics'])}"
+    if status["graded_on"] != before["graded_on"] and not status["needs_grading"] and status["quality"]:
+        return f"{status['done'] + status['known']:>7,} labels   {estimate(status['quality'])}"
     return f"{status['done']:>7,} labels" if status["done"] != before["done"] and not status["needs_grading"] else None
 
 

@@ -1,15 +1,21 @@
-"""Flags that several commands share."""
+"""Flags that several commands share, and checks on them."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
 from acquire.errors import InputError
 
+if TYPE_CHECKING:
+    from acquire import LabellingCampaign, TuningCampaign
+
+    Campaign = LabellingCampaign | TuningCampaign
+
 Db = Annotated[
     str | None,
     Option("--db", metavar="PATH|URL", help="The database. Default: $ACQUIRE_DB, or acquire.db.", show_default=False),
 ]
+UnusedDb = Annotated[str | None, Option(hidden=True)]
 Name = Annotated[
     str | None, Option("--name", metavar="NAME", help="The campaign. Not needed while the database holds one.")
 ]
@@ -27,7 +33,7 @@ Strategy = Annotated[
     str | None, Option(metavar="NAME", help="auto (default), another from `acquire methods`, or MODULE:ATTRIBUTE.")
 ]
 Surrogate = Annotated[
-    str | None, Option(metavar="NAME", help="auto (default), ensemble, dropout, gp or MODULE:ATTRIBUTE.")
+    str | None, Option(metavar="NAME", help="auto (default), another from `acquire methods`, or MODULE:ATTRIBUTE.")
 ]
 Set = Annotated[
     list[str] | None,
@@ -40,8 +46,27 @@ NoPrompt = Annotated[bool, Option("--no-prompt", help="Write the batch to a file
 Id = Annotated[str | None, Option(metavar="COL", help="The column of ids. Default: id, or row numbers.")]
 Ignore = Annotated[str | None, Option(metavar="A,B", help="Columns to show, but not to learn from.")]
 Types = Annotated[
-    str | None, Option(metavar="COL=TYPE,...", help="Read columns as number, category or date. Default: inferred.")
+    str | None,
+    Option(metavar="COL=TYPE,...", help="Read columns as number, category, date or image. Default: inferred."),
 ]
+Target = Annotated[str | None, Option(metavar="COL", help="The column of answers. Default: label.")]
+Text = Annotated[str | None, Option(metavar="A,B", help="Columns of free text, to embed.")]
+Encoder = Annotated[
+    str | None, Option(metavar="NAME|FOLDER", help="The model that embeds texts or images; or tfidf, or pixels.")
+]
+Task = Annotated[str | None, Option(metavar="classify|regress", help="Default: from the known answers.")]
+Test = Annotated[str | None, Option(metavar="FILE", help="Labelled rows to grade by.")]
+Audit = Annotated[
+    str | None,
+    Option(metavar="SHARE", help="Rows drawn at random, to grade the model. Default: 0.1, or 0 with --test."),
+]
+Until = Annotated[
+    str | None, Option(metavar="GOAL", help="Stop once accuracy=0.9 or rmse=2.5 is shown. `none` lifts the goal.")
+]
+Overlap = Annotated[
+    str | None, Option(metavar="SHARE", help="Rows of each person's batch that another answers too. Default: 0.")
+]
+By = Annotated[str | None, Option(metavar="PERSON", help="Who is labelling.")]
 Simulate = Annotated[bool, Option("--simulate", help="Hide the file's answers, and reveal each when asked.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Default: 0.")]
 NewName = Annotated[str | None, Option("--name", metavar="NAME", help="Default: the file's stem.")]
@@ -70,3 +95,23 @@ def settings_of(pairs: list[str] | None, flag: str = "--set", shape: str = "KEY=
         if "=" not in pair:
             raise InputError(f"{flag} {pair} has no value. Write it as {flag} {shape}.")
     return {key: value.strip() for key, _, value in (pair.partition("=") for pair in pairs or [])}
+
+
+def labelling(campaign: "Campaign", feature: str) -> "LabellingCampaign":
+    if not hasattr(campaign, "review"):
+        raise InputError(f"{feature} is for labelling, and {campaign.name!r} is a tuning campaign. Leave it out.")
+    return cast("LabellingCampaign", campaign)
+
+
+def tuning(campaign: "Campaign", feature: str) -> "TuningCampaign":
+    if not hasattr(campaign, "best"):
+        raise InputError(f"{feature} is for tuning, and {campaign.name!r} labels rows. See `acquire status`.")
+    return cast("TuningCampaign", campaign)
+
+
+def for_people(campaign: "Campaign", **values: str | None) -> dict[str, Any]:
+    """Those that were given, as keywords."""
+    given = {key: value for key, value in values.items() if value is not None}
+    for key in given:
+        labelling(campaign, f"--{key}")
+    return given

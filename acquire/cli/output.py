@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from acquire.notes import logger
+from acquire.progress import bars_console
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -24,6 +25,8 @@ def plain(text: object) -> str:
 
 
 def console(*, stderr: bool = False) -> Console:
+    if stderr and (showing := bars_console()):
+        return showing
     # Piped output is never wrapped or cut.
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)

@@ -14,6 +14,7 @@ _COLUMNS_SHOWN = 40
 @dataclass
 class Prompt:
     campaign: LabellingCampaign
+    by: str | None = None
     _queue: list[Proposal] = field(default_factory=list)
     _handled: list[Proposal] = field(default_factory=list)
 
@@ -27,11 +28,11 @@ class Prompt:
                 return
 
     def _refill(self) -> bool:
-        self._queue = self.campaign.ask(pending=True)
+        self._queue = self.campaign.ask(pending=True, by=self.by)
         if not self._queue:
             if self.campaign.status()["state"] == "waiting":
                 say("\nChoosing the next rows...", stderr=True, style="dim")
-            self._queue = self.campaign.ask()
+            self._queue = self.campaign.ask(by=self.by)
         return bool(self._queue)
 
     def _show(self, proposal: Proposal, done: int, budget: int | None, classes: dict[str, int] | None) -> None:
@@ -66,12 +67,12 @@ class Prompt:
         if command == "undo":
             if not self._handled:
                 raise InputError("Nothing to undo since this prompt started. `acquire tell` corrects older answers.")
-            self.campaign.undo(self._handled[-1].id)
+            self.campaign.undo(self._handled[-1].id, by=self.by)
             self._queue.insert(0, self._handled.pop())
             return True
         if command == "skip":
-            self.campaign.skip(self._queue[0].id)
-        elif self.campaign.tell({self._queue[0].id: typed})["empty"]:
+            self.campaign.skip(self._queue[0].id, by=self.by)
+        elif self.campaign.tell({self._queue[0].id: typed}, by=self.by)["empty"]:
             return False
         self._handled.append(self._queue.pop(0))
         return True

@@ -7,11 +7,10 @@ from typing import Any
 
 from acquire.cli import tuning_views
 from acquire.cli.output import say, table
+from acquire.cli.quality_views import metric, quality_lines, team_lines
 from acquire.errors import counted, listed
 
 Json = Mapping[str, Any]
-
-_SHARES = ("accuracy", "balanced_accuracy", "coverage_90")
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Hints:
         if status["pending"]:
             again = self.command("ask", "--pending")
             return f"Next: {self.command('tell', 'FILE')}\nTo get the pending {noun(status)}s again: {again}"
+        if status["state"] == "waiting" and any(person["pending"] for person in status.get("people", {}).values()):
+            return f"Second opinions are outstanding. Next: {self.command('tell', 'FILE')}"
         if status["state"] == "waiting":
             return f"Next: {self.command('ask')}"
         if status["kind"] == "tuning":
@@ -43,9 +44,10 @@ class Hints:
             spent = status["state"] == "done" and status["open"] != 0
             ending = f"The budget is spent; go on with: {more}" if spent else "Nothing is left to try."
             return f"{ending}\nSee the best with: {self.command('best')}"
-        if status["needs_grading"]:
-            return f"Grade the last answers with: {self.command('resume')}"
         save = f"Save the labels with: {self.command('export', '--out', 'labels.csv')}"
+        save += f"\nGrade the last answers with: {self.command('resume')}" * status["needs_grading"]
+        if status["goal"] and status["goal"]["met"]:
+            return f"The goal is met. {save}\nOr go on with: {self.command('resume', '--until', 'none')}"
         if not status["open"]:
             return f"No rows are left to ask for. {save}"
         more = self.command("resume", "--budget", str(2 * max(status["budget"], status["done"])))
@@ -54,10 +56,6 @@ class Hints:
 
 def noun(status: Json) -> str:
     return "row" if status["kind"] == "labelling" else "trial"
-
-
-def metric(name: str, value: float) -> str:
-    return f"{value:.1%}" if name in _SHARES else f"{value:.4g}"
 
 
 def headline(metrics: Json) -> str:
@@ -91,10 +89,9 @@ def _labelling_lines(status: Json) -> dict[str, str]:
         lines["classes"] = listed((f"{name} ({count:,})" for name, count in commonest), 10)
     if not status["model_ready"]:
         lines["model"] = "not ready: it needs two different answers"
-    if status["metrics"]:
-        grades = ", ".join(f"{name} {metric(name, value)}" for name, value in status["metrics"].items())
-        lines["on test"] = f"{grades} (from {counted(status['graded_on'], 'label')})"
-    return lines
+    elif "surrogate" in status["why"]:
+        lines["model"] = status["why"]["surrogate"]
+    return lines | team_lines(status) | quality_lines(status)
 
 
 def show_history(history: Json) -> None:
@@ -140,7 +137,7 @@ def show_methods(catalogue: Json) -> None:
         say(role.capitalize(), style="bold")
         for method in methods:
             only = f" ({method['kinds'][0]})" if len(method["kinds"]) == 1 else ""
-            say(f"  {method['name']:<10}{method['summary']}{only}")
+            say(f"  {method['name']:<16}{method['summary']}{only}")
         say("")
     owners: dict[tuple[str, str, str], list[str]] = {}
     for method in (method for methods in catalogue.values() for method in methods):

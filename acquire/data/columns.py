@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from acquire.data.cells import Column, as_text, filled, is_numeric
+from acquire.data.cells import Column, as_text, filled, flags, is_numeric
 from acquire.data.dates import date_formats, days
 from acquire.data.numbers import decimal_mark, is_blank, numbers, two_way_cells
 from acquire.data.table import Table
 from acquire.errors import InputError, counted
 from acquire.notes import note
 
-Kind = Literal["number", "date", "category", "unused"]
+Kind = Literal["number", "date", "category", "text", "image", "unused"]
 
 # A column with this share of numbers or dates is of that kind, and its other cells are strays.
 _MOSTLY = 0.75
@@ -35,8 +35,21 @@ def infer_kinds(table: Table, names: list[str], *, counters_are_ids: bool = True
         id_like = [name for name in id_like if kinds[name] != "number" or _ID_NAME.search(name)]
     for name in id_like:
         kinds[name] = "unused"
-        note(f"Column {name!r} differs in nearly every row, like an id, so it is no feature (see --types).")
+        fix = (
+            f"If it is text to learn from, start with --text '{name}'"
+            if is_prose(table.columns[name])
+            else "See --types"
+        )
+        note(f"Column {name!r} differs in nearly every row, like an id, so it is no feature. {fix}.")
     return kinds
+
+
+def is_prose(column: Column) -> bool:
+    """Whether most cells hold three words or more, and are not the repeated names of categories."""
+    if is_numeric(column) or not len(present := column.filter(filled(column))[:1000]):
+        return False
+    wordy = flags(pc.match_substring_regex(present, r"\pL\S*\s+\S+\s+\S|\p{Han}{3}|\p{Hiragana}{2}|\p{Thai}{8}"))
+    return bool(wordy.mean() > 0.5) and len(pc.unique(present)) > len(present) / 2
 
 
 def values_of(column: Column, kind: Kind, spelling: str | None) -> NDArray[np.float64]:
@@ -62,7 +75,13 @@ def spelling_of(table: Table, name: str, kind: Kind, earlier: str | None) -> str
 
 
 def describe(kinds: Mapping[str, Kind]) -> str:
-    words: dict[Kind, str] = {"number": "of numbers", "category": "of categories", "date": "of dates"}
+    words: dict[Kind, str] = {
+        "number": "of numbers",
+        "category": "of categories",
+        "date": "of dates",
+        "text": "of text",
+        "image": "of images",
+    }
     counts = {word: list(kinds.values()).count(kind) for kind, word in words.items()}
     return ", ".join(f"{counted(count, 'column')} {word}" for word, count in counts.items() if count)
 

@@ -1,7 +1,8 @@
-"""Encodes a pool as features. The encoder follows from the stored rows alone, and never sees a label."""
+"""Encodes numbers, dates, categories and arrays as features."""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,44 +16,58 @@ from acquire.notes import note
 
 MOST_CATEGORIES = 100
 _ROWS_TO_SCALE_BY = 20_000
+_IMAGES_TO_SCALE_BY = 500
+_SMALLEST_IMAGE = 8
 _CYCLES_IN_DAYS = (365.25, 7.0, 1.0)
 
 
+@dataclass(frozen=True)
 class TableEncoder:
     """Scaled numbers and dates, the phases of dates, and an indicator for each common category."""
 
-    def __init__(self, pool: Pool) -> None:
+    measured: list[str]
+    scaler: Scaler
+    cycles: dict[str, list[float]]
+    categories: dict[str, list[str]]
+
+    @classmethod
+    def fit(cls, pool: Pool) -> Self:
         kinds = pool.schema.kinds
         values = {name: pool.values(name) for name, kind in kinds.items() if kind in ("number", "date")}
-        self._measured = [name for name, column in values.items() if _varies(column)]
-        self._scaler = Scaler.fit(_side_by_side([values[name] for name in self._measured], len(pool)))
-        self._cycles = {name: _cycles(values[name]) for name in self._measured if kinds[name] == "date"}
-        self._counts = {name: _Categories(pool, name).counts() for name, kind in kinds.items() if kind == "category"}
-        self._categories = {
-            name: sorted(sorted(counts, key=lambda key: (-counts[key], key))[:MOST_CATEGORIES])
-            for name, counts in self._counts.items()
-            if len(counts) > 1
-        }
-        self.varying = [*self._measured, *self._categories]
+        measured = [name for name, column in values.items() if _varies(column)]
+        return cls(
+            measured,
+            Scaler.fit(_side_by_side([values[name] for name in measured], len(pool))),
+            {name: _cycles(values[name]) for name in measured if kinds[name] == "date"},
+            {
+                name: sorted(sorted(counts, key=lambda key: (-counts[key], key))[:MOST_CATEGORIES])
+                for name, counts in _category_counts(pool).items()
+                if len(counts) > 1
+            },
+        )
+
+    @property
+    def varying(self) -> list[str]:
+        return [*self.measured, *self.categories]
 
     def __call__(self, pool: Pool) -> NDArray[np.float32]:
-        values = {name: pool.values(name) for name in self._measured}
-        blocks: list[NDArray[np.generic]] = [self._scaler(_side_by_side(list(values.values()), len(pool)))]
-        for name, cycles in self._cycles.items():
+        values = {name: pool.values(name) for name in self.measured}
+        blocks: list[NDArray[np.generic]] = [self.scaler(_side_by_side(list(values.values()), len(pool)))]
+        for name, cycles in self.cycles.items():
             angles = 2 * np.pi * values[name][:, None] / np.array(cycles)
             blocks += [np.nan_to_num(np.sin(angles)), np.nan_to_num(np.cos(angles))]
-        blocks += [_Categories(pool, name).indicators(kept) for name, kept in self._categories.items()]
+        blocks += [_Categories(pool, name).indicators(kept) for name, kept in self.categories.items()]
         return np.concatenate(blocks, axis=1, dtype=np.float32)
 
     def note_findings(self, pool: Pool) -> None:
-        used = [name for name, kind in pool.schema.kinds.items() if kind != "unused"]
+        used = [name for name, kind in pool.schema.kinds.items() if kind in ("number", "date", "category")]
         if constant := [name for name in used if name not in self.varying]:
             note(f"Constant, so no feature: {listed(constant)}.")
         empty = {name: sum(int((~filled(part.columns[name])).sum()) for part in pool.parts) for name in self.varying}
-        empty |= {name: int(np.isnan(pool.values(name)).sum()) for name in self._measured}
+        empty |= {name: int(np.isnan(pool.values(name)).sum()) for name in self.measured}
         if gaps := [f"{name} ({count:,})" for name, count in empty.items() if count]:
             note(f"Empty cells, which the model sees as missing: {listed(gaps)}.")
-        for name, counts in self._counts.items():
+        for name, counts in _category_counts(pool).items():
             if len(counts) > MOST_CATEGORIES:
                 note(f"Column {name!r} has {len(counts):,} categories; only the {MOST_CATEGORIES} commonest count.")
 
@@ -64,31 +79,48 @@ def note_unseen_categories(pool: Pool, other: Pool, source: str, consequence: st
             note(f"{source}: column {name!r} has {what} not seen in the pool ({listed(unseen, 5)}); {consequence}.")
 
 
+@dataclass(frozen=True)
 class ArrayEncoder:
-    """Scales an array pool's rows as they are asked for, so that the array can stay on disk."""
+    """Scales an array pool's rows as they are asked for, so that the array can stay on disk.
 
-    def __init__(self, pool: Pool) -> None:
-        sample = np.linspace(0, len(pool) - 1, min(len(pool), _ROWS_TO_SCALE_BY)).astype(np.int64)
-        self._scaler = Scaler.fit(pool.array_rows(sample))
+    Rows that could be an `image` of (channels, height, width) come out in that order.
+    """
+
+    scaler: Scaler
+    image: tuple[int, int, int] | None
+
+    @classmethod
+    def fit(cls, pool: Pool) -> Self:
+        image = image_shape(pool.schema.shape or ())
+        values = pool.array_rows(pool.evenly(_ROWS_TO_SCALE_BY if image is None else _IMAGES_TO_SCALE_BY))
+        return cls(Scaler.alike(values) if image else Scaler.fit(values), image)
 
     def __call__(self, pool: Pool) -> Features:
-        return _ScaledArray(pool, self._scaler)
-
-
-def fit_encoder(pool: Pool) -> TableEncoder | ArrayEncoder:
-    return TableEncoder(pool) if pool.schema.shape is None else ArrayEncoder(pool)
+        return _ScaledArray(pool, self)
 
 
 @dataclass(frozen=True)
 class _ScaledArray:
     pool: Pool
-    scaler: Scaler
+    encoder: ArrayEncoder
 
     def __len__(self) -> int:
         return len(self.pool)
 
     def __getitem__(self, rows: Positions, /) -> NDArray[np.float32]:
-        return self.scaler(self.pool.array_rows(rows))
+        scaled, image = self.encoder.scaler(self.pool.array_rows(rows)), self.encoder.image
+        if image and image[0] > 1 and self.pool.schema.shape != image:
+            return scaled.reshape(len(rows), image[1] * image[2], image[0]).transpose(0, 2, 1).reshape(scaled.shape)
+        return scaled
+
+
+def image_shape(shape: tuple[int, ...]) -> tuple[int, int, int] | None:
+    orders = [(1, *shape)] if len(shape) == 2 else [shape, (*shape[-1:], *shape[:-1])] if len(shape) == 3 else []
+    return next(((c, h, w) for c, h, w in orders if c < _SMALLEST_IMAGE <= min(h, w)), None)
+
+
+def _category_counts(pool: Pool) -> dict[str, Counter[str]]:
+    return {name: _Categories(pool, name).counts() for name, kind in pool.schema.kinds.items() if kind == "category"}
 
 
 class _Categories:

@@ -1,5 +1,6 @@
 """Recognises rows that a pool has already: by id or, where it has no ids, by content."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from acquire.data.cells import as_text, cell_text, filled, fold, text_column
 from acquire.data.numbers import decimal_mark, numbers
-from acquire.data.pool import Part, Pool, Positions
+from acquire.data.pool import Part, Pool, Positions, hash_column
 from acquire.data.table import Table
 
 NEW = -1
@@ -32,7 +33,7 @@ def match_rows(pool: Pool, part: Part) -> tuple[Positions, NDArray[np.bool_]]:
 
 
 def shares_unlike(pool: Pool, rows: Sequence[int], table: Table, table_rows: Sequence[int]) -> NDArray[np.float64]:
-    """For each row, the share of its number and category cells that the table gives plainly otherwise.
+    """For each row, the share of its number, category and text cells that the table gives plainly otherwise.
 
     Rounding and letter case make no difference, as a spreadsheet may change those.
     """
@@ -42,14 +43,21 @@ def shares_unlike(pool: Pool, rows: Sequence[int], table: Table, table_rows: Seq
     unlike = []
     for name, ours in pool.cells(rows, typed=True).items():
         kind, found = kinds.get(name, "number"), table.find(name)
-        if found is None or kind not in ("number", "category") or fold(name) == "id":
+        if found is None or kind not in ("number", "category", "text") or fold(name) == "id":
             continue
         theirs = table.columns[found].take(np.asarray(table_rows, dtype=np.int64))
         a, b = numbers(text_column(ours)), numbers(theirs, decimal_mark(theirs) or table.decimal)
         cells = zip(ours, as_text(theirs).to_pylist(), strict=True)
-        by_text = [bool(their) and fold(cell_text(our)) != fold(their) and kind == "category" for our, their in cells]
+        by_text = [
+            bool(their) and _letters(cell_text(our)) != _letters(their) and kind != "number" for our, their in cells
+        ]
         unlike.append(np.where(np.isnan(a + b), by_text, ~np.isclose(a, b, rtol=0.01, atol=0.01)))
     return np.asarray(np.mean(unlike, axis=0)) if unlike else np.zeros(len(rows))
+
+
+def _letters(text: str) -> str:
+    """What survives a spreadsheet that saves in another encoding, or cuts a long cell short."""
+    return re.sub(r"[^a-z0-9]", "", text[:200].lower())
 
 
 def _match_content(stored: NDArray[np.uint64], arriving: NDArray[np.uint64]) -> Positions:
@@ -73,5 +81,6 @@ def _fingerprints(pool: Pool, names: list[str]) -> NDArray[np.uint64]:
         hashes = (hash(row.tobytes()) for block in blocks for row in pool.array_rows(block))
         return np.fromiter(hashes, np.int64).view(np.uint64)
     kinds = pool.schema.kinds
-    columns = {n: pool.values(n) if kinds[n] in ("number", "date") else pool.text(n).to_pandas() for n in names}
+    texts = {name: hash_column(name) if kinds[name] == "image" else name for name in names}
+    columns = {n: pool.values(n) if kinds[n] in ("number", "date") else pool.text(texts[n]).to_pandas() for n in names}
     return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(columns), index=False), dtype=np.uint64)

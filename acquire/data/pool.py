@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from acquire.data.arrays import Array, ArrayFile, flat_rows
 from acquire.data.cells import Column, as_text, filled, flags, is_numeric
 from acquire.data.columns import Kind, values_of
+from acquire.data.images import ImageFile, image_path
 from acquire.data.numbers import is_blank
 from acquire.data.writing import Cell
 
@@ -23,17 +25,30 @@ Positions = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Schema:
-    """`kinds` has every column but the target and the id, in order. `shape` is one row's, in an array pool."""
+    """`kinds` has every column but the target and the id, in order. `shape` is one row's, in an array pool.
+
+    `encoders` names the model that embeds texts, and the one that embeds images.
+    """
 
     target: str
     id_column: str | None
     kinds: dict[str, Kind]
     shape: tuple[int, ...] | None = None
+    encoders: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def embedded(self) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in ("text", "image")]
+
+
+def hash_column(images: str) -> str:
+    """The column of a part that has the SHA-256 of each of these images. No user's column starts with a space."""
+    return f" sha256 of {images}"
 
 
 @dataclass(frozen=True)
 class Part:
-    """The rows of one file. `spellings` has the decimal mark or date format of its columns."""
+    """The rows of one file. `spellings` has the decimal mark or date format of its columns, or their images' folder."""
 
     columns: Mapping[str, Column]
     spellings: Mapping[str, str | None] = field(default_factory=dict)
@@ -52,6 +67,11 @@ class Part:
 
     def values(self, name: str, kind: Kind) -> NDArray[np.float64]:
         return values_of(self.columns[name], kind, self.spellings.get(name))
+
+    def image_paths(self, name: str, rows: Positions) -> list[Path]:
+        return [
+            image_path(Path(self.spellings[name] or ""), cell) for cell in self.columns[name].take(rows).to_pylist()
+        ]
 
     def take(self, rows: Positions) -> Self:
         """The same part with only these rows, which are in rising order."""
@@ -110,6 +130,17 @@ class Pool:
     def values(self, name: str) -> NDArray[np.float64]:
         return np.concatenate([part.values(name, self.schema.kinds[name]) for part in self.parts])
 
+    def images(self, name: str, rows: Positions | None = None) -> list[ImageFile]:
+        rows = np.arange(len(self)) if rows is None else rows
+        files = np.empty(len(rows), dtype=object)
+        for part, places, within in self.by_part(rows):
+            hashes = part.columns[hash_column(name)].take(within).to_pylist()
+            files[places] = list(map(ImageFile, part.image_paths(name, within), hashes))
+        return list(files)
+
+    def evenly(self, most: int) -> Positions:
+        return np.linspace(0, len(self) - 1, min(len(self), most)).astype(np.int64)
+
     def ids(self, rows: Sequence[int]) -> list[str]:
         if self.schema.id_column is None:
             return [str(row) for row in rows]
@@ -146,6 +177,9 @@ class Pool:
         for name, kind in self.schema.kinds.items():
             cells = np.empty(len(positions), dtype=object)
             for part, places, within in self.by_part(positions):
+                if kind == "image":
+                    cells[places] = list(map(str, part.image_paths(name, within)))
+                    continue
                 column = part.columns[name].take(within)
                 cells[places] = _cells(column, part.spellings.get(name), typed and kind == "number")
             columns[name] = cells.tolist()

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
@@ -25,6 +26,8 @@ from acquire.notes import note
 
 PathLike = str | os.PathLike[str]
 
+TEXT_COLUMN = "text"
+
 _DELIMITERS = ",;\t|"
 _SAMPLE_OF_LINE = 2000
 
@@ -38,6 +41,21 @@ def read_table(source: PathLike | pd.DataFrame, expected: Collection[str] = ()) 
     if reader is None:
         raise InputError(f"{path} is of no format that acquire reads as a table. Save it as {listed(_READERS)}.")
     return reader(str(path), file_bytes(path), expected)
+
+
+def read_lines(path: Path, expected: Collection[str]) -> Table | None:
+    """A text file as one text a line. None if it is a table: its first line, or its header, names a column."""
+    lines = dict(enumerate(io.StringIO(decode(file_bytes(path)), newline=None), 1))
+    lines = {number: line for number, line in lines.items() if line.strip()}
+    names = {fold(name) for name in expected}
+    for place, line in enumerate(islice(lines.values(), HEADER_WITHIN)):
+        cells = {fold(cell).strip('"') for cell in re.split(f"[{_DELIMITERS}]", line)}
+        if len(names & cells) > (place > 0):
+            return None
+    if not lines:
+        raise InputError(f"{path} is empty. Give it one text a line.")
+    gaps = "empty lines do not count" if max(lines) > len(lines) else ""
+    return Table(str(path), {TEXT_COLUMN: text_column(lines.values())}, list(lines), "line", position_caveat=gaps)
 
 
 def file_bytes(path: Path) -> bytes:

@@ -30,6 +30,13 @@ class Scaler:
         factor = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
         return cls(np.nan_to_num(centre), factor, np.flatnonzero(empty.any(0) & ~empty.all(0)))
 
+    @classmethod
+    def alike(cls, values: NDArray[np.float64]) -> Self:
+        """One centre and factor for all columns: an image's pixels, which may trade places."""
+        present, columns = values[~np.isnan(values)], values.shape[1]
+        centre, spread = (present.mean(), present.std()) if len(present) else (0.0, 0.0)
+        return cls(np.full(columns, centre), np.full(columns, 1 / (spread or 1)), np.zeros(0, np.intp))
+
     def __call__(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """`[rows, columns]` to `[rows, columns + gappy]`."""
         scaled = np.clip((values - self.centre) * self.factor, -_FURTHEST, _FURTHEST).astype(np.float32)

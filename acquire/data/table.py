@@ -1,7 +1,9 @@
 """A table as read from a user, which can say where each row came from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from acquire.data.cells import Column, as_text, fold
 from acquire.errors import InputError, suggest
@@ -27,6 +29,10 @@ class Table:
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.lines[row]}"
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        columns = {name: column.take(np.asarray(rows, dtype=np.int64)) for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
 
     def find(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs in case or spacing alone."""

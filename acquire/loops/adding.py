@@ -1,13 +1,17 @@
 """Adds rows to a pool. Those that it has already stay as they are."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from acquire.data.cells import text_column
 from acquire.data.encoding import note_unseen_categories
-from acquire.data.intake import Rows, make_part, read_source
+from acquire.data.intake import Rows, Source, make_part, read_source
 from acquire.data.matching import NEW, match_rows
 from acquire.data.pool import Pool
 from acquire.errors import AcquireError, InputError, counted, listed
-from acquire.loops.answers import answers_by_row, answers_in, record_answers
+from acquire.loops.answers import answers_by_row, answers_in
+from acquire.loops.recording import record_answers
 from acquire.loops.stored import PackedPart, StoredCampaign
 from acquire.notes import inform, note
 
@@ -17,10 +21,10 @@ def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
         settings, pool = stored.settings(store), stored.pool(store)
         in_use = stored.classes_in_use(store)
     schema = pool.schema
-    source = read_source(rows, [schema.target, *schema.kinds])
+    source = _with_own_ids(read_source(rows, settings.columns, settings.subfolders), pool)
     table = source.table
-    answers = answers_in(source, settings, in_use)
-    part = make_part(source, schema, answers, pool.parts[0])
+    part = make_part(source, schema, answers_in(source, settings, in_use), pool.parts[0])
+    answers = [settings.read_label(cell) if cell else None for cell in part.columns[schema.target].to_pylist()]
     positions, changed = match_rows(pool, part)
     if changed.any():
         row = int(changed.argmax())
@@ -53,3 +57,11 @@ def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
             "The stored ones stand; `acquire tell` corrects them."
         )
     return {"added": len(new), "already_there": len(part) - len(new), "answers": len(fresh)}
+
+
+def _with_own_ids(source: Source, pool: Pool) -> Source:
+    """The images of another folder have its name before their paths, which the pool's own may share."""
+    if "image" not in source.kinds.values() or str(source.folder) in pool.parts[0].spellings.values():
+        return source
+    ids = text_column(f"{source.folder.name}/{id}" for id in source.table.text("id"))
+    return replace(source, table=replace(source.table, columns={**source.table.columns, "id": ids}))

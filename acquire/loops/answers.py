@@ -1,7 +1,8 @@
 """Takes answers in: whole or not at all, each on its id, and never over an earlier one without a trace."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, cast
 
@@ -16,22 +17,26 @@ from acquire.data.pool import Pool
 from acquire.data.reading import read_table
 from acquire.errors import InputError, listed, nearest
 from acquire.loops.labelling_settings import LabellingSettings
+from acquire.loops.people import person_named
+from acquire.loops.recording import record_answers
 from acquire.loops.stored import StoredCampaign
-from acquire.loops.tally import GIVEN
 from acquire.notes import inform, note
-from acquire.storage.records import AnswerRecord, ProposalRecord
+from acquire.storage.records import ProposalRecord
 from acquire.storage.store import Store
 
 Answers = Mapping[Any, Any] | pd.DataFrame | pd.Series | str | PathLike[str]
 
+PERSON_COLUMN = "labelled by"
+
 
 @dataclass(frozen=True)
 class Told:
-    """Ids and target cells as typed; an empty cell is no answer."""
+    """Ids and target cells as typed; an empty cell is no answer. `people` has a name or '' for each, if any has one."""
 
     ids: Sequence[str]
     cells: Sequence[str]
     place: Place
+    people: Sequence[str] = ()
 
 
 def read_told(answers: Answers, pool: Pool) -> Told:
@@ -46,6 +51,8 @@ def read_told(answers: Answers, pool: Pool) -> Told:
     # The pool's own id column comes first, as a pool with --id may have an unrelated one named id.
     id_column = (schema.id_column and table.find(schema.id_column)) or table.require("id", "the rows' ids")
     told = Told(table.text(id_column), table.text(table.require(schema.target, "the answers")), table.place)
+    if (column := table.find(PERSON_COLUMN)) and column not in schema.kinds:
+        told = replace(told, people=table.text(column))
     answered = [row for row, cell in enumerate(told.cells) if cell]
     positions = [_position(pool, told.ids[row], table.place(row)) for row in answered]
     if (foreign := shares_unlike(pool, positions, table, answered) > 0.5).any():
@@ -70,61 +77,28 @@ def _read_answers(
     return read_classes(cells, place, settings.classes or in_use, closed=bool(settings.classes), distinct=distinct)
 
 
-def record_told(store: Store, stored: StoredCampaign, told: Told, source: str) -> dict[str, int]:
+def record_told(store: Store, stored: StoredCampaign, told: Told, source: str, by: object = None) -> dict[str, int]:
     """Count the answers that were `new`, `corrected` or `unchanged`, and the cells that were `empty`."""
     settings, pool = stored.settings(store), stored.pool(store)
     in_use = stored.classes_in_use(store)
     rows = [_position(pool, id, told.place(row)) for row, id in enumerate(told.ids)]
     answers = _read_answers(told.cells, told.place, settings, in_use, distinct=False)
-    by_row: dict[int, Answer] = {}
-    for line, (row, answer) in enumerate(zip(rows, answers, strict=True)):
-        if answer is not None and by_row.setdefault(row, answer) != answer:
+    typed = [name or None for name in told.people] if told.people and by is None else [by] * len(rows)
+    names = {name: person_named(store, stored.id, name) for name in dict.fromkeys(typed)}
+    by_person: defaultdict[str, dict[int, Answer]] = defaultdict(dict)
+    for line, (row, answer, name) in enumerate(zip(rows, answers, typed, strict=True)):
+        if answer is not None and (first := by_person[names[name]].setdefault(row, answer)) != answer:
             raise InputError(
-                f"{told.place(line)}: id {told.ids[line]!r} is answered twice, "
-                f"as {by_row[row]!r} and {answer!r}. Keep one."
+                f"{told.place(line)}: id {told.ids[line]!r} is answered twice, as {first!r} and {answer!r}. Keep one."
             )
-    if settings.task == "classify" and not settings.classes and (new := set(by_row.values()) - set(in_use)):
+    if settings.task == "classify" and not settings.classes and (new := set(answers) - {None, *in_use}):
         inform(f"New {'class' if len(new) == 1 else 'classes'}: {listed(sorted(map(repr, new)))}.")
         if slips := [f"{a!r} for {b!r}" for a in sorted(map(str, new)) if (b := nearest(a, in_use, cutoff=0.85))]:
             note(f"If {listed(slips, 5)} is a slip, tell the right label to correct it.")
-    return record_answers(store, stored, by_row, source) | {"empty": sum(answer is None for answer in answers)}
-
-
-def record_answers(store: Store, stored: StoredCampaign, by_row: Mapping[int, Answer], source: str) -> dict[str, int]:
-    settings, pool = stored.settings(store), stored.pool(store)
-    rows = list(by_row)
-    ids = pool.ids(rows)
-    proposals = store.proposals_by_key(stored.id, ids)
-    unasked, entries, corrections = [], [], []
-    counts = {"new": 0, "corrected": 0, "unchanged": 0}
-    for id, row, given in zip(ids, rows, pool.labels_at(rows), strict=True):
-        earlier = _current_answer(settings, proposals.get(id), given)
-        if earlier == by_row[row]:
-            counts["unchanged"] += 1
-            continue
-        counts["new" if earlier is None else "corrected"] += 1
-        if earlier is not None:
-            corrections.append(f"id {id!r} from {earlier!r} to {by_row[row]!r}")
-        if id not in proposals:
-            was_open = bool(given) == settings.simulate
-            unasked.append(ProposalRecord(id, None, row, reason={} if was_open else {GIVEN: given}))
-            if earlier is not None:
-                entries.append(AnswerRecord(id, "done", {settings.target: earlier}, "pool"))
-        entries.append(AnswerRecord(id, "done", {settings.target: by_row[row]}, source))
-    store.add_proposals(stored.id, unasked)
-    store.add_answers(stored.id, entries)
-    if corrections:
-        note(f"Corrected {listed(corrections, 5)}. The history keeps what was there before.")
-    if volunteered := [proposal.key for proposal in unasked if not proposal.reason]:
-        note(f"Kept answers that nobody asked for, outside the budget: id {listed(volunteered, 5)}.")
-    return counts
-
-
-def _current_answer(settings: LabellingSettings, proposal: ProposalRecord | None, given: str) -> Answer | None:
-    """`given` is the target cell that the row came with."""
-    if proposal is not None:
-        return proposal.answer[settings.target] if proposal.answer else None
-    return settings.read_label(given) if given and not settings.simulate else None
+    counts = Counter({"new": 0, "corrected": 0, "unchanged": 0, "empty": sum(answer is None for answer in answers)})
+    for person, by_row in by_person.items():
+        counts.update(record_answers(store, stored, by_row, source, person))
+    return dict(counts)
 
 
 def answers_by_row(settings: LabellingSettings, pool: Pool, proposals: Iterable[ProposalRecord]) -> dict[int, Answer]:

@@ -26,6 +26,8 @@ def label(
     id: str | None = None,
     ignore: Names | None = None,
     types: str | Mapping[str, str] | None = None,
+    text: Names | None = None,
+    encoder: str | None = None,
     task: str | None = None,
     classes: Names | None = None,
     strategy: str | Strategy | None = None,
@@ -36,7 +38,10 @@ def label(
     simulate: bool | None = None,
     labeller: str | None = None,
     test: Rows | None = None,
-    audit: float | None = None,
+    targets: Rows | None = None,
+    audit: float | str | None = None,
+    until: float | str | None = None,
+    overlap: float | str | None = None,
     seed: int | None = None,
     device: str | None = None,
     name: str | None = None,
@@ -44,31 +49,50 @@ def label(
 ) -> LabellingCampaign:
     """Create a labelling campaign, or carry on the one of this name. Nothing is asked yet.
 
-    `pool` and `test` are each a path, a DataFrame, an array, or `{"x": array, "y": labels}`. The
+    `pool`, `test` and `targets` are each a path, a DataFrame, an array, or `{"x": array, "y": labels}`. The
     keywords mirror the flags of `acquire run`; one left out takes its stored value, or its default.
     """
-    from acquire.data.cells import cell_text
     from acquire.loops.opening import open_campaign
-    from acquire.loops.options import Changes, Fixed, column_types, name_list
+    from acquire.loops.options import Changes, Fixed
 
-    if audit:
-        raise InputError("--audit takes only 0 in this version. To grade the model, give labelled rows with --test.")
-    if not isinstance(target, str | int | None):
-        raise InputError('target names a column. Pass an array with its labels as {"x": array, "y": labels}.')
-    fixed = Fixed(
-        target=cell_text(target) or None,
-        id=cell_text(id) or None,
-        ignore=None if ignore is None else name_list(ignore),
-        types=None if types is None else column_types(types),
-        task=task,
-        simulate=simulate,
-        seed=seed,
-    )
+    fixed = Fixed.given(target, id, ignore, text, types, task=task, simulate=simulate, seed=seed, encoder=encoder)
     changes = Changes(
         budget=budget, batch=batch, device=device, strategy=strategy, surrogate=surrogate,
-        set=set, labeller=labeller, classes=classes,
+        set=set, labeller=labeller, classes=classes, audit=audit, until=until, overlap=overlap,
     )  # fmt: skip
-    return open_campaign(db, name, pool, test, fixed, changes)
+    beside = {role: rows for role, rows in (("test", test), ("targets", targets)) if rows is not None}
+    return open_campaign(db, name, pool, beside, fixed, changes)
+
+
+def compare(
+    pool: Rows,
+    target: str | None = None,
+    *,
+    strategy: str | Iterable[str | Strategy] = "auto",
+    seeds: int = 5,
+    metric: str | None = None,
+    test: Rows | None = None,
+    id: str | None = None,
+    ignore: Names | None = None,
+    types: str | Mapping[str, str] | None = None,
+    text: Names | None = None,
+    encoder: str | None = None,
+    task: str | None = None,
+    surrogate: str | Surrogate | None = None,
+    set: Mapping[str, object] | None = None,
+    batch: int | None = None,
+    budget: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+) -> dict[str, Any]:
+    """Replay strategies, and random, on a labelled pool. Returns what `acquire compare --json` prints."""
+    from acquire.loops import comparing
+    from acquire.loops.options import Changes, Fixed, name_list
+
+    fixed = Fixed.given(target, id, ignore, text, types, task=task, simulate=True, seed=seed, encoder=encoder)
+    changes = Changes(budget=budget, batch=batch, device=device, surrogate=surrogate, set=set, audit=0)
+    strategies = name_list(strategy) if isinstance(strategy, str) else list(strategy)
+    return comparing.compare(pool, test, strategies, seeds, metric, fixed, changes)
 
 
 def tune(
@@ -137,6 +161,9 @@ def resume(
     batch: int | None = None,
     budget: int | None = None,
     labeller: str | None = None,
+    audit: float | str | None = None,
+    until: float | str | None = None,
+    overlap: float | str | None = None,
     command: str | Sequence[object] | None = None,
     objective: Objective | None = None,
     workers: int | None = None,
@@ -161,7 +188,7 @@ def resume(
         "set": set,
     }
     by_kind: dict[str, dict[str, Any]] = {
-        "labelling": {"labeller": labeller, "classes": classes},
+        "labelling": {"labeller": labeller, "classes": classes, "audit": audit, "until": until, "overlap": overlap},
         "tuning": {
             "command": command, "objective": objective, "workers": workers, "timeout": timeout,
             "early_stop": early_stop, "replicates": replicates,

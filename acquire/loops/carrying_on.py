@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 import numpy as np
 
-from acquire.data.arrays import ArrayFile
 from acquire.data.cells import cell_text, fold
 from acquire.data.intake import Rows, Source, make_part, read_source
 from acquire.data.labels import Answer
@@ -15,12 +14,13 @@ from acquire.errors import InputError, listed
 from acquire.loops import leases
 from acquire.loops.answers import answers_by_row, answers_in
 from acquire.loops.changes import refuse_other_values
-from acquire.loops.creation import test_part
+from acquire.loops.creation import check_goal, check_models, part_beside
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.options import Changes, Fixed
-from acquire.loops.stored import PackedPart, StoredCampaign
+from acquire.loops.stored import PackedPart, StoredCampaign, pool_schema
+from acquire.models.embedding.choice import encoder_name
 from acquire.notes import held_notes
-from acquire.storage.records import CampaignRecord
+from acquire.storage.records import CampaignRecord, PartRecord
 from acquire.storage.store import Store
 
 
@@ -29,45 +29,57 @@ def carry_on(
     changes: Changes,
     fixed: Fixed | None = None,
     rows: Rows | None = None,
-    test_rows: Rows | None = None,
+    beside: Mapping[str, Rows] | None = None,
 ) -> None:
+    """`beside` may have `test` rows and `targets`. Each can be added once."""
     with stored.database.read() as store:
         record, pool, in_use = store.campaign(stored.id), stored.pool(store), stored.classes_in_use(store)
+        has_test = bool(store.parts(stored.id, "test")) or "test" in (beside or {})
         # Every `tell` and `ask` comes through here, and only files given again need these.
-        test = None if test_rows is None else stored.test(store)
+        kept = {role: stored.beside(store, role) for role in beside or {}}
         proposals = [] if rows is None else store.proposals(stored.id)
     before = LabellingSettings.of(record)
     _refuse_other_values(record, before, fixed or Fixed())
     settings, budget = changes.applied_to(before), changes.checked_budget()
     if settings.classes and (dropped := set(in_use) - set(settings.classes)):
         raise InputError(f"--classes leaves out {listed(sorted(dropped))}, which {record.name!r} has used. Keep them.")
+    check_goal(settings, has_test=has_test)
+    check_models(pool, settings, changes, is_new=False)
 
-    expected = [settings.target, pool.schema.id_column or "id"]
-    given_again: list[Part] = []
-    new_test = None
-    with held_notes(drop=True):  # They were given when the campaign was created.
-        if rows is not None:
-            answers = answers_by_row(settings, pool, proposals)
-            given_again.append(_same_pool(record.name, read_source(rows, expected), pool, settings, answers))
-        if test_rows is not None and test is not None:
-            source = read_source(test_rows, expected)
-            given_again.append(test_part(source, pool, settings, test.distinct_labels))
-            if not _holds(test, given_again[-1], {}):
-                raise InputError(
-                    f"Campaign {record.name!r} is graded on other test rows than those of {source.table.source}. "
-                    "Leave out --test, or start a new campaign with another --name."
-                )
-    if test_rows is not None and test is None:
-        new_test = PackedPart.of(test_part(read_source(test_rows, expected), pool, settings, in_use), pool.schema)
-    files = {part.file.sha256: part.file for part in given_again if part.file}
+    again: dict[str, Part] = {}
+    new: dict[str, PackedPart] = {}
+    if rows is not None:
+        with held_notes(drop=True):  # They were given when the campaign was created.
+            source = read_source(rows, settings.columns, settings.subfolders)
+            again["pool"] = _same_pool(record.name, source, pool, settings, answers_by_row(settings, pool, proposals))
+    for role, given in (beside or {}).items():
+        with held_notes(drop=kept[role] is not None):
+            source, old = read_source(given, settings.columns), kept[role]
+            part = part_beside(role, source, pool, settings, old.distinct_labels if old else in_use)
+        if old is None:
+            new[role] = PackedPart.of(part, pool.schema)
+        elif _holds(old, part, {}):
+            again[role] = part
+        else:
+            raise InputError(
+                f"Campaign {record.name!r} has other {role.removesuffix('s')} rows than {source.table.source}. "
+                f"Leave out --{role}, or start a new campaign with another --name."
+            )
+    images = [name for name, kind in pool.schema.kinds.items() if kind == "image"]
+    referred = {role: part for role, part in again.items() if part.file or images}
 
-    if settings == before and budget in (None, record.budget) and new_test is None and not files:
+    if settings == before and budget in (None, record.budget) and not new and not referred:
         return
     with stored.database.write() as store:
         store.update_campaign(stored.id, settings=settings.to_json(), **({} if budget is None else {"budget": budget}))
-        if new_test is not None and not store.parts(stored.id, "test"):
-            new_test.save(store, stored.id, "test")
-        _follow_moved_files(store, stored.id, files)
+        for role, packed in new.items():
+            if not store.parts(stored.id, role):
+                packed.save(store, stored.id, role)
+        if "test" in new or settings.until != before.until:  # The answers so far are to be graded again.
+            grade = store.campaign(stored.id).grade
+            store.update_campaign(stored.id, grade=grade and grade | {"version": None})
+        for role, part in referred.items():
+            _follow_moved_files(store, store.parts(stored.id, role), part, images)
         if settings.labeller and not before.labeller:
             leases.release_pending(store, stored.id)
 
@@ -81,12 +93,16 @@ def _refuse_other_values(record: CampaignRecord, settings: LabellingSettings, fi
         "--id": (fixed.id, settings.schema["id_column"] or ""),
         "--ignore": (joined(fixed.ignore), joined(settings.ignore)),
         "--task": (fixed.task, settings.task),
+        "--encoder": (
+            fixed.encoder and encoder_name(fixed.encoder),
+            next(iter(pool_schema(settings).encoders.values()), ""),
+        ),
         "--seed": (fixed.seed, record.seed),
         "--simulate": (fixed.simulate, settings.simulate),
     }
     kinds = {fold(column): kind for column, kind in settings.schema["kinds"].items()}
     for column, kind in (fixed.types or {}).items():
-        given_and_kept[f"--types for {column!r}"] = kind, kinds.get(fold(column), "")
+        given_and_kept[f"--{'text' if kind == 'text' else 'types'} for {column!r}"] = kind, kinds.get(fold(column), "")
     refuse_other_values(record.name, given_and_kept)
 
 
@@ -125,7 +141,12 @@ def _holds(pool: Pool, part: Part, answers: Mapping[int, Answer]) -> bool:
     return all(label in ("", given) or label == cell_text(answers.get(row)) for row, label, given in labels)
 
 
-def _follow_moved_files(store: Store, campaign: int, moved: dict[str, ArrayFile]) -> None:
-    for record in [*store.parts(campaign, "pool"), *store.parts(campaign, "test")]:
-        if record.details["file"] and (file := moved.get(record.details["file"]["sha256"])):
-            store.update_part(record.id, record.details | {"file": asdict(file)})
+def _follow_moved_files(store: Store, records: Sequence[PartRecord], given: Part, images: Sequence[str]) -> None:
+    """`given` holds the rows of the first of `records`, and perhaps of later ones from the same folder."""
+    first = records[0].details
+    for record in records:
+        details, spellings = record.details, record.details["spellings"]
+        moved = {name: given.spellings[name] for name in images if spellings[name] == first["spellings"][name]}
+        is_same_file = given.file and details["file"] and details["file"]["sha256"] == given.file.sha256
+        file = asdict(given.file) if given.file and is_same_file else details["file"]
+        store.update_part(record.id, details | {"spellings": spellings | moved, "file": file})

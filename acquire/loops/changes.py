@@ -1,5 +1,6 @@
 """What may change, and what may not, in a campaign of any kind."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -8,6 +9,9 @@ from acquire.data.cells import cell_text, fold
 from acquire.errors import InputError
 from acquire.loops.methods import ROLES, HasMethods, Role, changed_methods, method_of
 from acquire.storage.records import Json
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_LONGEST_TIME = 100 * 365 * 86_400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +68,22 @@ def whole_number(flag: str, value: object, *, least: int) -> int:
     if not isinstance(value, Integral) or not least <= int(value) < 2**63:
         raise InputError(f"{flag} {value} is out of range. Give a whole number from {least} up.")
     return int(value)
+
+
+def seconds_in(flag: str, time: object) -> float | None:
+    """None for 0, which lifts a limit."""
+    match = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?) ?([smhd]?)", str(time).strip().lower())
+    if not match or (seconds := float(match[1]) * _SECONDS[match[2]]) > _LONGEST_TIME:
+        raise InputError(f"{flag} {time} is no length of time. Give seconds, or write it like 90s, 15m, 2h or 3d.")
+    return seconds or None
+
+
+def share_in(flag: str, share: object) -> float:
+    """From 0.1 or 10%."""
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(%?)", str(share).strip())
+    if not match or (value := float(match[1]) / (100 if match[2] else 1)) > 1:
+        raise InputError(f"{flag} {share} is no share. Give one from 0 to 1, such as 0.1 or 10%.")
+    return value
 
 
 def id_list(ids: Iterable[object] | str) -> list[str]:

@@ -15,6 +15,7 @@ from acquire.data.reading import PathLike, read_table
 from acquire.data.table import Table
 from acquire.data.writing import Cell, Columns, has_number_cells, writable_path, write_table
 from acquire.errors import InputError
+from acquire.loops.answers import PERSON_COLUMN
 from acquire.loops.paths import batch_paths, keep_aside, untold_answers
 from acquire.loops.stored import StoredCampaign
 from acquire.notes import held_notes
@@ -38,23 +39,34 @@ def output_path(stored: StoredCampaign, out: PathLike) -> Path:
         return path
     with stored.database.read() as store:
         settings = stored.settings(store)
-    pending = {proposal.key for proposal in stored.pending()}
+        held = {assignment.key for assignment in store.assignments(stored.id) if assignment.is_open}
+    pending = {proposal.key for proposal in stored.pending()} | held
     if path.resolve() == stored.database.path or str(path.resolve()) == settings.source:
         raise InputError(f"{path} is this campaign's pool or database. Name another file with --out.")
     batch = _Batch.read(path, settings.target) if pending else None
-    if batch and (untold := [id for id, cell in batch.answers() if id in pending]):
+    if (
+        batch
+        and (untold := [id for id, cell in batch.answers() if id in pending])
+        and not (held and _is_stored(stored, path))
+    ):
         raise untold_answers(path, len(untold))
     return path
 
 
-def write_batch(stored: StoredCampaign, path: Path, ids: Sequence[str]) -> None:
+def write_batch(
+    stored: StoredCampaign, path: Path, ids: Sequence[str], person: str, extra: Columns | None = None
+) -> None:
+    """`extra` columns stand before the target's."""
     with stored.database.read() as store:
         pool = stored.pool(store)
     columns = row_columns(pool, _positions(pool, ids), typed=has_number_cells(path))
+    columns |= {name: cells for name, cells in (extra or {}).items() if name not in columns}
+    if person and PERSON_COLUMN not in columns:
+        columns[PERSON_COLUMN] = [person] * len(ids)
     write_keeping_work(stored, path, columns | {pool.schema.target: [None] * len(ids)})
 
 
-def write_batch_unnamed(stored: StoredCampaign, round: int, ids: Sequence[str]) -> Path:
+def write_batch_unnamed(stored: StoredCampaign, round: int, ids: Sequence[str], person: str) -> Path:
     """Under a name of our own, in this folder. A file that is there is never touched: it may be half filled in."""
     with stored.database.read() as store:
         name, pool = store.campaign(stored.id).name, stored.pool(store)
@@ -65,9 +77,13 @@ def write_batch_unnamed(stored: StoredCampaign, round: int, ids: Sequence[str]) 
             return False
         return not shares_unlike(pool, _positions(pool, ids), batch.table, [*map(batch.ids.index, ids)]).any()
 
-    path = next(path for path in batch_paths(name, round) if not path.exists() or holds_these_rows(path))
+    path = next(
+        path
+        for path in batch_paths(f"{name}-{person}" if person else name, round)
+        if not path.exists() or holds_these_rows(path)
+    )
     if not path.exists():
-        write_batch(stored, path, ids)
+        write_batch(stored, path, ids, person)
     return path
 
 

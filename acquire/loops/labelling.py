@@ -10,15 +10,16 @@ import pandas as pd
 from acquire.data.intake import Rows
 from acquire.data.reading import PathLike
 from acquire.data.writing import has_number_cells, to_frame, to_rows
-from acquire.errors import InputError
+from acquire.errors import InputError, listed
 from acquire.loops import answers as answering
-from acquire.loops import reports, skipping
+from acquire.loops import people, reports
 from acquire.loops.adding import add_rows
-from acquire.loops.changes import id_list, whole_number
+from acquire.loops.changes import id_list, seconds_in, whole_number
 from acquire.loops.files import output_path, row_columns, write_batch, write_batch_unnamed, write_keeping_work
 from acquire.loops.methods import Role
 from acquire.loops.stored import StoredCampaign, rows_of
 from acquire.notes import held_notes
+from acquire.storage.records import ProposalRecord
 
 if TYPE_CHECKING:
     from acquire.loops.proposing import Proposer
@@ -47,20 +48,28 @@ class LabellingCampaign:
         return f"<LabellingCampaign {self.name!r} in {self._database.name}>"
 
     def ask(
-        self, batch: int | None = None, *, pending: bool = False, out: PathLike | None = None, device: str | None = None
+        self,
+        batch: int | None = None,
+        *,
+        pending: bool = False,
+        out: PathLike | None = None,
+        device: str | None = None,
+        by: str | None = None,
+        hold: float | str | None = None,
     ) -> list[Proposal]:
         """New rows to label, or with `pending` the outstanding ones again. `out` also writes them to a file.
 
-        The list is shorter than the batch, or empty, when the budget or the pool runs out.
-        `batch` and `device` hold for this call only.
+        The list is shorter than the batch, or empty, when the budget or the pool runs out. `batch` and `device` hold
+        for this call only. The rows are reserved for the person `by`, for the time `hold` or else for good.
         """
         if batch is not None and pending:
             raise InputError("--batch asks for new rows and --pending for outstanding ones. Use one of them.")
         size = None if batch is None else whole_number("--batch", batch, least=1)
         path = None if out is None else output_path(self._stored, out)
-        records = self._stored.pending() if pending else self._proposer.propose(size=size, device=device)
+        asker = people.Asker(self._person(by), None if hold is None else seconds_in("--hold", hold))
+        records = self._pending(asker) if pending else self._new_rows(asker, size, device)
         if path is not None:
-            write_batch(self._stored, path, [record.key for record in records])
+            write_batch(self._stored, path, [record.key for record in records], asker.person)
         with self._database.read() as store:
             pool = self._stored.pool(store)
         rows = to_rows(row_columns(pool, rows_of(records), typed=True))
@@ -69,7 +78,7 @@ class LabellingCampaign:
             for record, row in zip(records, rows, strict=True)
         ]
 
-    def tell(self, answers: answering.Answers) -> dict[str, int]:
+    def tell(self, answers: answering.Answers, *, by: str | None = None) -> dict[str, int]:
         """Store `{id: answer}`, or a DataFrame or file with `id` and the target: all of it, or none.
 
         Counts the answers that were `new`, `corrected` or `unchanged`, and those left `empty`.
@@ -79,17 +88,40 @@ class LabellingCampaign:
                 pool = self._stored.pool(store)
             told = answering.read_told(answers, pool)
             with self._database.write() as store:
-                return answering.record_told(store, self._stored, told, "tell")
+                return answering.record_told(store, self._stored, told, "tell", by)
 
-    def skip(self, ids: Iterable[object] | str) -> None:
+    def skip(self, ids: Iterable[object] | str, *, by: str | None = None) -> None:
         """Set pending rows aside. They cost no budget, and are not asked for again."""
+        person = self._person(by)
         with self._database.write() as store:
-            skipping.skip(store, self._stored.id, id_list(ids), "tell")
+            people.skip(store, self._stored.id, id_list(ids), person)
 
-    def undo(self, ids: Iterable[object] | str) -> None:
+    def undo(self, ids: Iterable[object] | str, *, by: str | None = None) -> None:
         """Make answered or skipped rows pending again. The history keeps their answers."""
+        person = self._person(by)
         with self._database.write() as store:
-            skipping.undo(store, self._stored.id, id_list(ids))
+            people.undo(store, self._stored.id, id_list(ids), person)
+
+    def release(self, ids: Iterable[object] | str = (), *, by: str | None = None) -> int:
+        """Give up these pending rows, or all that `by` holds, to whoever asks next. Returns their number."""
+        if not (keys := id_list(ids)) and by is None:
+            raise InputError("release needs the ids of pending rows, or --by NAME for all of a person's.")
+        person = None if by is None else self._person(by)
+        with self._database.write() as store:
+            return people.release(store, self._stored.id, keys, person)
+
+    def review(self, top: int = 20, *, out: PathLike | None = None, device: str | None = None) -> dict[str, Any]:
+        """As `acquire review --json`: people's `conflicts`, and the `top` `suspects`. `out` writes them for `tell`."""
+        from acquire.loops.reviewing import review
+
+        path = None if out is None else output_path(self._stored, out)
+        found = review(self._stored, self._proposer.fitter, whole_number("--top", top, least=0), device)
+        if path is not None:
+            cases = {case["id"]: case for case in [*found["suspects"], *found["conflicts"]]}.values()
+            others = [listed(case["others"].values()) if "others" in case else case["prediction"] for case in cases]
+            extra = {"answered": [case["answer"] for case in cases], "suggested": others}
+            write_batch(self._stored, path, [case["id"] for case in cases], people.NOBODY, extra)
+        return {"name": self.name, **found}
 
     def add(self, rows: Rows) -> dict[str, int]:
         """Add rows to the pool. Counts those `added` and `already_there`, and new `answers` for the latter."""
@@ -144,10 +176,43 @@ class LabellingCampaign:
 
     @cached_property
     def _proposer(self) -> "Proposer":
-        from acquire.loops.proposing import Proposer  # Only now is torch needed.
+        # Only now is torch needed.
+        from acquire.loops.fitting import Fitter
+        from acquire.loops.proposing import Proposer
+        from acquire.models.embedding.cache import Cache
 
-        return Proposer(self._stored, self._supplied)
+        cache = Cache.of_user(only_if_named=self._database.path is None)
+        return Proposer(self._stored, Fitter(self._supplied, cache))
 
-    def _hand_out(self, batch: Sequence[Proposal]) -> str:
+    def _person(self, name: str | None) -> str:
+        with self._database.read() as store:
+            return people.person_named(store, self._stored.id, name)
+
+    def _pending(self, asker: people.Asker) -> list[ProposalRecord]:
+        """A `hold` starts afresh."""
+        if not asker.person:
+            return self._stored.pending()
+        with self._database.write() as store:
+            held = people.held_by(store, self._stored.id, asker.person)
+            if asker.hold:
+                asker.take(store, self._stored.id, [proposal.key for proposal in held])
+        return held
+
+    def _new_rows(self, asker: people.Asker, size: int | None, device: str | None) -> list[ProposalRecord]:
+        if device is not None:
+            from acquire.loops.devices import find_device
+
+            find_device(device)
+        with self._database.write() as store:
+            settings = self._stored.settings(store)
+            size = size or settings.batch
+            handed = people.hand_over(store, self._stored.id, asker, size, settings.overlap)
+        if len(handed) == size:
+            return handed
+        named = None if asker == people.Asker() else asker
+        return [*handed, *self._proposer.propose(size=size - len(handed), device=device, asker=named)]
+
+    def _hand_out(self, batch: Sequence[Proposal], by: str | None = None) -> str:
         """For the command line: write the batch to a file that we name."""
-        return str(write_batch_unnamed(self._stored, batch[-1].round, [proposal.id for proposal in batch]))
+        round, ids = max(proposal.round for proposal in batch), [proposal.id for proposal in batch]
+        return str(write_batch_unnamed(self._stored, round, ids, self._person(by)))

@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 
 from acquire.loops.labelling_settings import KIND, LabellingSettings
-from acquire.loops.tally import GIVEN, budget_left, last_round, round_summary
+from acquire.loops.opinions import agreement, voices_in, workloads
+from acquire.loops.quality import advice, goal, is_goal_met, latest_score, quality
+from acquire.loops.tally import AUDIT, FORECASTS, GIVEN, budget_left, last_round, round_summary
 from acquire.storage.records import Json
 from acquire.storage.store import Store
 
@@ -27,16 +29,22 @@ def status(store: Store, campaign: int) -> Json:
             labels.update({settings.read_label(label): count for label, count in part.details["labels"].items()})
         labels -= Counter(map(settings.read_label, given))
 
-    left = budget_left(record.budget, proposals)
+    audited = [proposal for proposal in proposals if AUDIT in proposal.reason]
+    trained = labels - Counter(proposal.answer[settings.target] for proposal in audited if proposal.answer)
+    grade, team = record.grade or {}, _team(store, campaign, settings.target)
+
+    left = 0 if is_goal_met(settings, grade) else budget_left(record.budget, proposals)
     can_ask = open_rows > 0 and left != 0
-    if not can_ask and not states["pending"]:
+    if not can_ask and not states["pending"] and not any(person["pending"] for person in team["people"].values()):
         state = "done" if left == 0 else "exhausted"
     elif settings.simulate or (settings.labeller and (can_ask or any(p.holder is not None for p in proposals))):
         state = "running"
     else:
         state = "waiting"
-    grade = record.grade or {}
     is_graded = grade.get("version") == answers_version(store, campaign)
+    can_grade = bool(store.parts(campaign, "test")) or any(proposal.state != "skipped" for proposal in audited)
+    score = latest_score(grade, proposals, settings.target)
+    metrics = score.metrics if score else grade.get("metrics", {})
     return {
         "name": record.name,
         "kind": record.kind,
@@ -47,10 +55,19 @@ def status(store: Store, campaign: int) -> Json:
         "open": open_rows,
         "rows": rows,
         "rounds": last_round(proposals),
-        "metrics": grade.get("metrics", {}),
-        "graded_on": grade.get("labels"),
-        "needs_grading": len(labels) > 1 and bool(store.parts(campaign, "test")) and not is_graded,
-        "model_ready": len(labels) > 1,
+        "metrics": metrics,
+        "graded_on": grade["labels"] if metrics else None,
+        "needs_grading": len(trained) > 1 and can_grade and not is_graded,
+        "model_ready": len(trained) > 1,
+        "quality": quality(grade, score),
+        "advice": advice(settings, grade),
+        "goal": goal(settings, grade),
+        "audit": settings.audit,
+        "audited": sum(proposal.state == "done" for proposal in audited),
+        **team,
+        "overlap": settings.overlap,
+        "why": store.round(campaign, last).details.get("why", {}) if (last := last_round(proposals)) else {},
+        "encoders": settings.schema.get("encoders", {}),
         "task": settings.task,
         "target": settings.target,
         "classes": (dict.fromkeys(settings.classes or [], 0) | dict(sorted(labels.items())))
@@ -64,20 +81,30 @@ def status(store: Store, campaign: int) -> Json:
     }
 
 
+def _team(store: Store, campaign: int, target: str) -> Json:
+    if not store.people(campaign):
+        return {"people": {}, "agreement": None}
+    voices, now = voices_in(store.answer_log(campaign), target), store.now()
+    holders = [assignment.person for assignment in store.assignments(campaign) if assignment.is_current(now)]
+    return {"people": workloads(voices, holders), "agreement": agreement(voices)}
+
+
 def history(store: Store, campaign: int) -> Json:
-    told = defaultdict(list)
+    logs = defaultdict(list)
     for entry in store.answer_log(campaign):
-        if entry.answer is not None:
-            told[entry.key].append(entry.answer)
+        logs[entry.key].append(entry)
     by_round = defaultdict(list)
     for proposal in store.proposals(campaign):
-        answers = told[proposal.key]
+        log = logs[proposal.key]
+        told = [entry for entry in log if entry.state == "done"]
         by_round[proposal.round].append(
             {
                 "id": proposal.key,
                 "state": proposal.state,
                 "answer": proposal.answer or {},
-                "earlier_answers": answers[:-1] if proposal.answer else answers,
+                "by": told[-1].person if proposal.answer else None,
+                "earlier_answers": [entry.answer for entry in (told[:-1] if proposal.answer else told)],
+                "log": [{"state": entry.state, "answer": entry.answer or {}, "by": entry.person} for entry in log],
                 "reason": proposal.reason,
             }
         )
@@ -91,7 +118,7 @@ def history(store: Store, campaign: int) -> Json:
                 "done": done,
                 "metrics": grade.get("metrics", {}),
                 "graded_on": grade.get("labels"),
-                **record.details,
+                **{key: value for key, value in record.details.items() if key != FORECASTS},
                 "proposals": by_round[record.number],
             }
         )

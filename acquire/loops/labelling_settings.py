@@ -14,7 +14,8 @@ class LabellingSettings:
     """`schema` is a `data.pool.Schema`. `overrides` holds what --set changed, by method name.
 
     `source` is the pool's file, kept only so that it is never written over. `folder` is where the
-    labeller runs, and where a `module:attribute` method is looked for.
+    labeller runs, and where a `module:attribute` method is looked for. `subfolders` are the only ones
+    whose names label their images; None is all.
     """
 
     kind: ClassVar[str] = KIND
@@ -27,6 +28,10 @@ class LabellingSettings:
     classes: list[str] | None = None
     simulate: bool = False
     labeller: str | None = None
+    subfolders: list[str] | None = None
+    audit: float = 0.0
+    until: float | None = None
+    overlap: float = 0.0
     batch: int = 20
     device: str = "auto"
     strategy: str = "auto"
@@ -43,6 +48,11 @@ class LabellingSettings:
     @property
     def target(self) -> str:
         return str(self.schema["target"])
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that another file of its rows would have, the target first."""
+        return [self.target, self.schema["id_column"] or "id", *self.schema["kinds"]]
 
     def read_label(self, cell: str) -> str | float:
         """A stored target cell as an answer."""

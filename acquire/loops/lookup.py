@@ -43,6 +43,8 @@ def campaign_name(name: str | None, source: object, default: str) -> str:
         if not isinstance(source, str | PathLike):
             return default
         path = Path(source)
+        if path.is_dir():
+            return path.resolve().name or default
         return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
     if not name.strip() or not name.isprintable() or len(name) > _LONGEST_NAME:
         raise InputError(f"--name {name[:40]!r} will not do. Give 1 to {_LONGEST_NAME} printable characters.")

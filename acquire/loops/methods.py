@@ -19,12 +19,20 @@ _NETWORKS = {"ensemble": "acquire.surrogates.ensemble:Ensemble", "dropout": "acq
 # By kind of campaign. Named, not imported: a campaign loads only the methods that it uses.
 _BUILT_IN: dict[str, dict[Role, dict[str, str]]] = {
     "labelling": {
-        "surrogate": {**_NETWORKS, "gp": "acquire.surrogates.gp:GP"},
+        "surrogate": {"auto": "acquire.surrogates.auto:Auto", **_NETWORKS, "gp": "acquire.surrogates.gp:GP"},
         "strategy": {
+            "coverage": "acquire.strategies.uncertainty:Coverage",
             "bald": "acquire.strategies.uncertainty:Bald",
+            "batchbald": "acquire.strategies.batchbald:BatchBald",
+            "epig": "acquire.strategies.epig:Epig",
+            "badge": "acquire.strategies.badge:Badge",
+            "lcmd": "acquire.strategies.lcmd:Lcmd",
             "entropy": "acquire.strategies.uncertainty:Entropy",
             "margin": "acquire.strategies.uncertainty:Margin",
             "random": "acquire.strategies.model_free:Random",
+            "ei": "acquire.strategies.finding:Ei",
+            "ucb": "acquire.strategies.finding:Ucb",
+            "thompson": "acquire.strategies.finding:Thompson",
         },
     },
     "tuning": {
@@ -39,10 +47,17 @@ _BUILT_IN: dict[str, dict[Role, dict[str, str]]] = {
         },
     },
 }
-_AUTO: dict[str, dict[Role, str]] = {
-    "labelling": {"surrogate": "ensemble", "strategy": "bald"},
-    "tuning": {"surrogate": "gp", "strategy": "ei"},
+# By task. A tuning campaign has none.
+_AUTO: dict[str | None, dict[Role, str]] = {
+    "classify": {"surrogate": "auto", "strategy": "coverage"},
+    "regress": {"surrogate": "auto", "strategy": "lcmd"},
+    None: {"surrogate": "gp", "strategy": "ei"},
 }
+_AUTO_SUMMARIES: dict[Role, str] = {
+    "surrogate": "The default: GPs and ensembles, weighed by how well each has predicted; for tuning, gp.",
+    "strategy": "The default: coverage for classes, lcmd for values, and ei for tuning.",
+}
+_CANDIDATES = ("ensemble", "gp")
 _ENTRY_POINT: dict[Role, str] = {"surrogate": "fit", "strategy": "select"}
 
 
@@ -62,7 +77,7 @@ class Method:
         if not values:
             return self
         try:
-            return Method(self.role, self.name, type(self.instance)(**(self.settings | dict(values))))
+            return Method(self.role, self.name, type(self.instance)(**(dict(self.instance) | dict(values))))
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"]))
@@ -86,8 +101,19 @@ class HasMethods(Protocol):
 
 def method_of(settings: HasMethods, role: Role, supplied: Mapping[Role, object]) -> Method:
     """`supplied` are the methods that the caller passed as objects."""
-    method = _load(settings.kind, role, getattr(settings, role), settings.folder, supplied.get(role))
+    method = _load(settings, role, getattr(settings, role), supplied.get(role))
+    if any(":" in str(values.get("network")) for values in settings.overrides.values()):
+        _look_in(settings.folder)
+    if method.name == "auto":
+        return method.changed({"changes": {name: settings.overrides.get(name, {}) for name in _CANDIDATES}})
     return method.changed(settings.overrides.get(method.name, {}))
+
+
+def why_chosen(task: str) -> str:
+    """Of the strategy that `auto` stands for."""
+    if task == "classify":
+        return "coverage, as classes are learned from uncertain rows that stand for many"
+    return "lcmd, as values are learned from rows far from those labelled"
 
 
 def changed_methods(settings: HasMethods, choices: Mapping[Role, object], changes: Mapping[str, object]) -> Json:
@@ -96,15 +122,21 @@ def changed_methods(settings: HasMethods, choices: Mapping[Role, object], change
         role: getattr(settings, role) if choice is None else _stored_name(settings.kind, role, choice)
         for role, choice in choices.items()
     }
-    methods = [_load(settings.kind, role, names[role], settings.folder, choices[role]) for role in ROLES]
+    methods = [_load(settings, role, names[role], choices[role]) for role in ROLES]
+    if methods[0].name == "auto":  # It takes the settings of its candidates.
+        methods[:1] = [_load(settings, "surrogate", name, None) for name in _CANDIDATES]
     return {**names, "overrides": _with_changes(settings.overrides, methods, changes)}  # type: ignore[dict-item]
 
 
 def import_named(name: str, folder: str) -> Any:
     """A user's `module:attribute`, from Python's path or else the campaign's folder."""
+    _look_in(folder)
+    return pkgutil.resolve_name(name)
+
+
+def _look_in(folder: str) -> None:
     if folder not in sys.path:
         sys.path.append(folder)
-    return pkgutil.resolve_name(name)
 
 
 def _stored_name(kind: str, role: Role, choice: object) -> str:
@@ -113,17 +145,17 @@ def _stored_name(kind: str, role: Role, choice: object) -> str:
         return f"<{(choice if isinstance(choice, type) else type(choice)).__name__}>"
     if ":" in choice:
         return choice
-    name, known = choice.strip().lower(), ["auto", *_BUILT_IN[kind][role]]
+    name, known = choice.strip().lower(), list(dict.fromkeys(["auto", *_BUILT_IN[kind][role]]))
     if name not in known:
         fault = f"does not go with {kind}" if any(name in m[role] for m in _BUILT_IN.values()) else "is unknown"
         raise InputError(f"--{role} {choice!r} {fault}. {suggest(name, known)}")
     return name
 
 
-def _load(kind: str, role: Role, name: str, folder: str, supplied: object | None) -> Method:
+def _load(settings: HasMethods, role: Role, name: str, supplied: object | None) -> Method:
     """With its default settings."""
-    name = _AUTO[kind][role] if name == "auto" else name
-    if built_in := _BUILT_IN[kind][role].get(name):
+    name = _AUTO[getattr(settings, "task", None)][role] if name == "auto" else name
+    if built_in := _BUILT_IN[settings.kind][role].get(name):
         return Method(role, name, pkgutil.resolve_name(built_in)())
     if name.startswith("<"):
         if supplied is None:
@@ -134,7 +166,7 @@ def _load(kind: str, role: Role, name: str, folder: str, supplied: object | None
         found = supplied
     else:
         try:
-            found = import_named(name, folder)
+            found = import_named(name, settings.folder)
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"--{role} {name} cannot be imported ({error}). Check its module:attribute.") from None
     if not callable(getattr(found, _ENTRY_POINT[role], None)):
@@ -160,6 +192,8 @@ def _with_changes(
             values = updated.setdefault(owner.name, {})
             if value is None or value == "":
                 values.pop(key, None)
+            elif callable(value):
+                raise InputError(f"set cannot store a Python object as {key}. Pass surrogate=Ensemble({key}=...).")
             else:
                 values[key] = owner.changed({key: value}).settings[key]
     return updated
@@ -173,19 +207,14 @@ def catalogue() -> Json:
         models = {kind: pkgutil.resolve_name(_BUILT_IN[kind][role][name]) for kind in kinds}
         settings: Json = {}
         for kind, model in models.items():
-            for key, field in model.model_fields.items():
+            for key, field in ((key, field) for key, field in model.model_fields.items() if not field.exclude):
                 entry = settings.setdefault(key, {"default": field.default, "summary": field.description, "kinds": []})
                 entry["kinds"].append(kind)
         return {"name": name, "summary": inspect.getdoc(models[kinds[0]]), "kinds": kinds, "settings": settings}
 
-    def default(role: Role) -> Json:
-        choices = " and ".join(f"{_AUTO[kind][role]} for {kind}" for kind in _AUTO)
-        return {"name": "auto", "summary": f"The default: {choices}.", "kinds": list(_AUTO), "settings": {}}
+    def listing(role: Role) -> list[Json]:
+        default = {"name": "auto", "summary": _AUTO_SUMMARIES[role], "kinds": list(_BUILT_IN), "settings": {}}
+        names = dict.fromkeys(name for roles in _BUILT_IN.values() for name in roles[role] if name != "auto")
+        return [default, *(describe(role, name) for name in names)]
 
-    return {
-        plural: [
-            default(role),
-            *(describe(role, name) for name in dict.fromkeys(n for roles in _BUILT_IN.values() for n in roles[role])),
-        ]
-        for role, plural in zip(ROLES, ("surrogates", "strategies"), strict=True)
-    }
+    return {"surrogates": listing("surrogate"), "strategies": listing("strategy")}

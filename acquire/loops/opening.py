@@ -1,5 +1,6 @@
 """From a pool and a name to a campaign, new or carried on."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from acquire.data import digits
@@ -18,23 +19,24 @@ from acquire.storage.records import CampaignRecord
 
 
 def open_campaign(
-    db: Location, name: str | None, pool: Rows | None, test: Rows | None, fixed: Fixed, changes: Changes
+    db: Location, name: str | None, pool: Rows | None, beside: Mapping[str, Rows], fixed: Fixed, changes: Changes
 ) -> LabellingCampaign:
+    """`beside` may have `test` rows and `targets`."""
     database = Database(db)
     name = campaign_name(name, pool, "digits" if pool is None else "pool")
-    existing = campaign_named(database, name, KIND)
-    expected = [fixed.target or "label", fixed.id or "id"]
-    if existing is None:
+    if campaign_named(database, name, KIND) is None:
         with held_notes():
             if pool is None:
-                pool, test, fixed = _demo(test, fixed, changes)
-            test_source = None if test is None else read_source(test, expected)
-            id = create_campaign(database, name, read_source(pool, expected), test_source, fixed, changes)
+                pool, test, fixed = _demo(beside.get("test"), fixed, changes)
+                beside = {**beside, "test": test}
+            source = read_source(pool, fixed.expected_columns(), changes.class_names())
+            sources = {role: read_source(rows, fixed.expected_columns()) for role, rows in beside.items()}
+            id = create_campaign(database, name, source, sources, fixed, changes)
         if id is not None:
             return LabellingCampaign(StoredCampaign(database, id), name, changes.supplied())
     stored = StoredCampaign(database, find_campaign(database, name).id)
     with held_notes():
-        carry_on(stored, changes, fixed, pool, test)
+        carry_on(stored, changes, fixed, pool, beside)
     return LabellingCampaign(stored, name, changes.supplied())
 
 

@@ -3,23 +3,28 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, Self, cast
 
 from acquire.data.cells import cell_text
 from acquire.data.columns import Kind
 from acquire.data.labels import MOST_CLASSES
 from acquire.errors import InputError
-from acquire.loops.changes import SharedChanges
+from acquire.loops.changes import SharedChanges, share_in
 from acquire.loops.labeller import labeller_arguments
 from acquire.loops.labelling_settings import LabellingSettings
+from acquire.loops.quality import read_goal
 
 Names = str | Iterable[object]
+Types = str | Mapping[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Changes(SharedChanges):
     labeller: str | None = None
     classes: Names | None = None
+    audit: float | str | None = None
+    until: float | str | None = None
+    overlap: float | str | None = None
 
     def class_names(self) -> list[str] | None:
         if self.classes is None:
@@ -36,6 +41,12 @@ class Changes(SharedChanges):
             settings = replace(settings, classes=self.class_names())
         if self.labeller is not None:
             settings = self._with_labeller(settings, self.labeller)
+        if self.audit is not None:
+            settings = replace(settings, audit=share_in("--audit", self.audit))
+        if self.overlap is not None:
+            settings = replace(settings, overlap=share_in("--overlap", self.overlap))
+        if self.until is not None:
+            settings = replace(settings, until=read_goal(self.until, settings.task))
         return replace(settings, **self.shared_values(settings, settings.task))
 
     def _with_labeller(self, settings: LabellingSettings, command: str) -> LabellingSettings:
@@ -60,6 +71,26 @@ class Fixed:
     task: str | None = None
     simulate: bool | None = None
     seed: int | None = None
+    encoder: str | None = None
+
+    @classmethod
+    def given(
+        cls, target: object, id: object, ignore: Names | None, text: Names | None, types: Types | None, **others: Any
+    ) -> Self:
+        if not isinstance(target, str | int | None):
+            raise InputError('target names a column. Pass an array with its labels as {"x": array, "y": labels}.')
+        texts: dict[str, Kind] = dict.fromkeys(name_list(text or []), "text")
+        return cls(
+            target=cell_text(target) or None,
+            id=cell_text(id) or None,
+            ignore=None if ignore is None else name_list(ignore),
+            types=column_types(types or {}, ("number", "category", "date", "text", "image")) | texts,
+            **others,
+        )
+
+    def expected_columns(self) -> list[str]:
+        """The target first."""
+        return [self.target or "label", self.id or "id", *(self.types or ())]
 
 
 def name_list(names: Names) -> list[str]:
@@ -67,11 +98,11 @@ def name_list(names: Names) -> list[str]:
     return list(dict.fromkeys(filter(None, map(cell_text, names.split(",") if isinstance(names, str) else names))))
 
 
-def column_types(types: str | Mapping[str, str]) -> dict[str, Kind]:
+def column_types(types: Types, known: Sequence[Kind] = ("number", "category", "date")) -> dict[str, Kind]:
     """From `a=number,b=category` or a mapping."""
     pairs = (pair.rpartition("=")[::2] for pair in name_list(types)) if isinstance(types, str) else types.items()
     stated = {cell_text(name): cell_text(kind).lower() for name, kind in pairs}
     for name, kind in stated.items():
-        if not name or kind not in ("number", "category", "date"):
-            raise InputError(f"--types {name}={kind} is unknown. Write COL=number, COL=category or COL=date.")
+        if not name or kind not in known:
+            raise InputError(f"--types {name}={kind} is unknown. Write {' or '.join(f'COL={kind}' for kind in known)}.")
     return cast(dict[str, Kind], stated)

@@ -1,12 +1,12 @@
 """A round's transactions: read a snapshot, play it with no lock held, then claim the batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from acquire.loops.labelling_reports import answers_version
-from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.methods import Role
-from acquire.loops.rounds import Outcome, Rounds, Snapshot
+from acquire.loops.fitting import Fitter
+from acquire.loops.people import Asker
+from acquire.loops.rounds import Outcome, play
+from acquire.loops.snapshot import Snapshot
 from acquire.loops.stored import StoredCampaign
 from acquire.loops.tally import budget_left, last_round
 from acquire.storage.records import ProposalRecord, RoundRecord
@@ -14,35 +14,27 @@ from acquire.storage.store import Store
 
 
 class Proposer:
-    def __init__(self, stored: StoredCampaign, supplied: Mapping[Role, object]) -> None:
-        self._stored = stored
-        self._rounds = Rounds(supplied)
+    def __init__(self, stored: StoredCampaign, fitter: Fitter) -> None:
+        self._stored, self.fitter = stored, fitter
 
     def propose(
-        self, *, size: int | None = None, holder: str | None = None, device: str | None = None
+        self,
+        *,
+        size: int | None = None,
+        holder: str | None = None,
+        device: str | None = None,
+        asker: Asker | None = None,
     ) -> list[ProposalRecord]:
         """Store and return the next batch, and grade the answers so far. Empty if there is nothing to ask."""
         while True:
-            snapshot = self._snapshot(size, device)
-            outcome = self._rounds.play(snapshot)
-            if outcome == Outcome() or self._claim(snapshot, outcome, holder):
+            snapshot = Snapshot.of(self._stored)
+            settings = snapshot.settings
+            settings = replace(settings, batch=size or settings.batch, device=device or settings.device)
+            outcome = play(replace(snapshot, settings=settings), self.fitter)
+            if outcome == Outcome() or self._claim(snapshot, outcome, holder, asker):
                 return outcome.batch
 
-    def _snapshot(self, size: int | None, device: str | None) -> Snapshot:
-        stored = self._stored
-        with stored.database.read() as store:
-            record = store.campaign(stored.id)
-            settings = LabellingSettings.of(record)
-            return Snapshot(
-                record,
-                replace(settings, batch=size or settings.batch, device=device or settings.device),
-                stored.pool(store),
-                stored.test(store),
-                store.proposals(stored.id),
-                answers_version(store, stored.id),
-            )
-
-    def _claim(self, snapshot: Snapshot, outcome: Outcome, holder: str | None) -> bool:
+    def _claim(self, snapshot: Snapshot, outcome: Outcome, holder: str | None, asker: Asker | None) -> bool:
         """False if another process got there first."""
         campaign = self._stored.id
         with self._stored.database.write() as store:
@@ -51,10 +43,12 @@ class Proposer:
                     return False
                 store.add_round(campaign, outcome.round)
                 store.add_proposals(campaign, [replace(proposal, holder=holder) for proposal in outcome.batch])
-            if outcome.grade is not None:
-                store.update_campaign(campaign, grade=outcome.grade)
-                if settled := _settled_round(snapshot.proposals):
-                    store.grade_round(campaign, settled, outcome.grade)
+                if asker:
+                    asker.take(store, campaign, [proposal.key for proposal in outcome.batch])
+            if (grade := outcome.grade) is not None:
+                store.update_campaign(campaign, grade=grade)
+                if grade["metrics"] and (settled := _settled_round(snapshot.proposals)):
+                    store.grade_round(campaign, settled, {key: grade[key] for key in ("metrics", "labels", "version")})
         return True
 
     def _still_free(self, store: Store, round: RoundRecord, batch: Sequence[ProposalRecord]) -> bool:

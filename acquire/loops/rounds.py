@@ -1,149 +1,165 @@
 """The work of a labelling round, from a snapshot of the campaign: fit, grade, choose. Nothing is stored here."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 
-from acquire.data.encoding import fit_encoder
-from acquire.data.features import Features
 from acquire.data.pool import Pool, Positions
-from acquire.errors import AcquireError
-from acquire.loops.answers import answers_by_row
+from acquire.errors import AcquireError, counted, listed
+from acquire.loops.audit import split_open_rows
 from acquire.loops.devices import find_device
-from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.methods import ROLES, Method, Role, method_of
+from acquire.loops.fitting import Encoded, Fitter, forecasts
+from acquire.loops.grading import audit_predictions, grade_of
+from acquire.loops.methods import Method, why_chosen
+from acquire.loops.quality import is_goal_met
+from acquire.loops.snapshot import Snapshot
 from acquire.loops.stored import rows_of
-from acquire.loops.tally import budget_left, last_round
-from acquire.models.fitted import Model
-from acquire.seeds import derive_seed
-from acquire.storage.records import CampaignRecord, Json, ProposalRecord, RoundRecord
+from acquire.loops.tally import AUDIT, FORECASTS, budget_left
+from acquire.models.fitted import Classes, Model
+from acquire.notes import note
+from acquire.storage.records import Json, ProposalRecord, RoundRecord
 from acquire.strategies import Batch, Request
 from acquire.strategies.model_free import CoverPool
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """Everything that a round depends on. `version` is that of the answers."""
-
-    record: CampaignRecord
-    settings: LabellingSettings
-    pool: Pool
-    test: Pool | None
-    proposals: list[ProposalRecord]
-    version: int
-
-    @property
-    def next_round(self) -> int:
-        return last_round(self.proposals) + 1
-
-    def seed(self, purpose: str) -> int:
-        return derive_seed(self.record.seed, self.next_round, purpose)
-
-    def open_and_taken(self) -> tuple[Positions, Positions]:
-        proposed = np.zeros(len(self.pool), dtype=bool)
-        proposed[rows_of(self.proposals)] = True
-        if self.settings.simulate:
-            return np.flatnonzero(self.pool.is_labelled & ~proposed), np.flatnonzero(proposed)
-        taken = self.pool.is_labelled | proposed
-        return np.flatnonzero(~taken), np.flatnonzero(taken)
-
-    def batch_size(self, open_rows: int) -> int:
-        left = budget_left(self.record.budget, self.proposals)
-        return min(self.settings.batch, open_rows, open_rows if left is None else left)
-
-    def needs_grading(self) -> bool:
-        return self.test is not None and (self.record.grade or {}).get("version") != self.version
-
-
-@dataclass(frozen=True)
 class Outcome:
-    """A grade of the answers so far, if one was due, and a round with its batch, if rows could be asked for."""
+    """A grade of the answers so far, if a model was fitted, and a round with its batch, if rows could be asked for."""
 
     grade: Json | None = None
     round: RoundRecord | None = None
     batch: list[ProposalRecord] = field(default_factory=list)
 
 
-class Rounds:
-    """Keeps the encoded rows from one round to the next. `supplied` are methods passed as objects."""
+@torch.inference_mode(False)  # The caller's own model may be in it.
+def play(snapshot: Snapshot, fitter: Fitter) -> Outcome:
+    settings, graded = snapshot.settings, snapshot.record.grade or {}
+    open_rows, taken_rows = snapshot.open_and_taken()
+    left = 0 if is_goal_met(settings, graded) else budget_left(snapshot.record.budget, snapshot.proposals)
+    size = min(settings.batch, len(open_rows), len(open_rows) if left is None else left)
+    is_due = snapshot.is_ready and bool(snapshot.test or snapshot.audited) and graded.get("version") != snapshot.version
+    if not size and not is_due:
+        return Outcome()
 
-    def __init__(self, supplied: Mapping[Role, object]) -> None:
-        self._supplied = supplied
-        self._encoded: tuple[Pool, Pool | None, Features, Features | None] | None = None
-
-    @torch.inference_mode(False)  # The caller's own model may be in it.
-    def play(self, snapshot: Snapshot) -> Outcome:
-        settings = snapshot.settings
-        answers = answers_by_row(settings, snapshot.pool, snapshot.proposals)
-        open_rows, taken_rows = snapshot.open_and_taken()
-        size = snapshot.batch_size(len(open_rows))
-        ready = len(set(answers.values())) > 1
-        grading = ready and snapshot.needs_grading()
-        if not size and not grading:
-            return Outcome()
-
-        surrogate, strategy = (method_of(settings, role, self._supplied) for role in ROLES)
-        if _needs_model(strategy) and not ready:
-            strategy = Method("strategy", "coverage", CoverPool())
-        device = find_device(settings.device)
-        features, test_features = self._features(snapshot)
-        model, grade, fit_seconds = None, None, 0.0
-        if grading or _needs_model(strategy):
-            started = time.perf_counter()
-            x = torch.from_numpy(features[np.array(list(answers))]).to(device)
-            model = Model.fit(surrogate.instance, settings.task, x, list(answers.values()), snapshot.seed("model"))
-            fit_seconds = time.perf_counter() - started
-        if grading:
-            assert model and snapshot.test and test_features is not None
-            metrics = model.grade(test_features, snapshot.test.labels.to_pylist())
-            grade = {"metrics": metrics, "labels": len(answers), "version": snapshot.version}
-        if not size:
-            return Outcome(grade)
-
+    surrogate, strategy = fitter.method(snapshot, "surrogate"), fitter.method(snapshot, "strategy")
+    why = {"strategy": why_chosen(settings.task)} if settings.strategy == "auto" else {}
+    if _needs_model(strategy) and not snapshot.is_ready:
+        strategy, why = Method("strategy", "coverage", CoverPool()), {"strategy": "no two different answers are known"}
+    device = find_device(settings.device)
+    encoded = fitter.encoded(snapshot, device)
+    model, grade, fit_seconds = None, None, 0.0
+    if snapshot.is_ready and (is_due or _needs_model(strategy) or settings.audit or settings.until):
         started = time.perf_counter()
-        guide = model if _needs_model(strategy) else None
-        request = Request(
-            features=features,
-            open_rows=open_rows,
-            taken_rows=taken_rows,
-            size=size,
-            seed=snapshot.seed("select"),
-            device=device,
-            draws=guide.draw() if guide else None,
-            likelihood=guide.target.likelihood if guide else None,
-        )
-        batch = strategy.instance.select(request)
-        seconds = fit_seconds, time.perf_counter() - started
-        details = {
-            "settings": {"surrogate": surrogate.settings, "strategy": strategy.settings},
-            "diagnostics": dict(model.posterior.diagnostics) if model else {},
-        }
-        round = RoundRecord(snapshot.next_round, strategy.name, surrogate.name, str(device), *seconds, details)
-        return Outcome(grade, round, _proposals(batch, request, round, snapshot.pool, model))
+        model = fitter.fit(snapshot, device)
+        fit_seconds = time.perf_counter() - started
+        grade = grade_of(model, snapshot, encoded)
+    if not size or is_goal_met(settings, grade):
+        return Outcome(grade)
 
-    def _features(self, snapshot: Snapshot) -> tuple[Features, Features | None]:
-        pool, test = snapshot.pool, snapshot.test
-        if self._encoded is None or self._encoded[0] is not pool or self._encoded[1] is not test:
-            encoder = fit_encoder(pool)
-            self._encoded = pool, test, encoder(pool), encoder(test) if test else None
-        return self._encoded[2:]
+    started = time.perf_counter()
+    request = _request(snapshot, encoded, model if _needs_model(strategy) else None, taken_rows, device)
+    audit_rows, batch = _choose(snapshot, strategy, request, open_rows, size)
+    seconds = fit_seconds, time.perf_counter() - started
+    chosen = _proposals(batch, snapshot, encoded, model)
+    audited = [
+        ProposalRecord(id, snapshot.next_round, row, reason={AUDIT: True})
+        for id, row in zip(snapshot.pool.ids(audit_rows), audit_rows, strict=True)
+    ]
+    if not chosen and not audited:
+        return Outcome(grade)
+    diagnostics = dict(model.posterior.diagnostics) if model else {}
+    details: Json = {
+        "settings": {"surrogate": surrogate.settings, "strategy": strategy.settings},
+        "why": why | ({"surrogate": diagnostics.pop("why")} if "why" in diagnostics else {}),
+        "diagnostics": diagnostics,
+    }
+    if model and grade:
+        grade[AUDIT] |= audit_predictions(model, encoded, audited)[AUDIT]
+        if model.parts:
+            told = forecasts(model, encoded.features, rows_of(chosen))
+            details[FORECASTS] = {proposal.key: found for proposal, found in zip(chosen, told, strict=True)}
+    name = getattr(model and model.posterior, "leader", surrogate.name)
+    round = RoundRecord(snapshot.next_round, strategy.name, name, str(device), *seconds, details)
+    return Outcome(grade, round, _mixed(chosen, audited, snapshot.seed("mix")))
 
 
 def _needs_model(strategy: Method) -> bool:
     return getattr(strategy.instance, "needs_model", True)
 
 
-def _proposals(
-    batch: Batch, request: Request, round: RoundRecord, pool: Pool, model: Model | None
-) -> list[ProposalRecord]:
-    rows = [int(row) for row in batch.rows]
-    if not 0 < len(set(rows)) == len(rows) <= request.size or not np.isin(rows, request.open_rows).all():
-        raise AcquireError(f"The strategy {round.strategy} must choose from 1 to {request.size} distinct open rows.")
-    reasons = model.predict(request.features, np.array(rows)) if model else [{} for _ in rows]
+def _request(
+    snapshot: Snapshot, encoded: Encoded, model: Model | None, taken_rows: Positions, device: torch.device
+) -> Request:
+    """With no open rows or size yet."""
+    pending = rows_of(p for p in snapshot.proposals if p.state == "pending" and AUDIT not in p.reason)
+    request = Request(
+        features=encoded.features,
+        open_rows=taken_rows[:0],
+        taken_rows=taken_rows,
+        pending_rows=np.array(pending, dtype=np.int64),
+        size=0,
+        seed=snapshot.seed("select"),
+        device=device,
+        targets=encoded.targets,
+        is_image=encoded.layout.image is not None,
+    )
+    if model is None:
+        return request
+    return replace(
+        request,
+        draws=model.draw(),
+        likelihood=model.target.likelihood,
+        predictive=model.predictive(),
+        learned=getattr(model.posterior, "features", None),
+        answers=model.target.encode(list(snapshot.training.values())),
+        classes=list(map(str, model.target.names)) if isinstance(model.target, Classes) else (),
+    )
+
+
+def _choose(
+    snapshot: Snapshot, strategy: Method, request: Request, open_rows: Positions, size: int
+) -> tuple[list[int], Batch]:
+    """The audit's rows, and the strategy's. It chooses again if an image among them has been deleted."""
+    while True:
+        size = min(size, len(open_rows))
+        audit_rows, free_rows = split_open_rows(snapshot, open_rows, size)
+        request = replace(request, open_rows=free_rows, audit_rows=audit_rows, size=size - len(audit_rows))
+        batch = strategy.instance.select(request) if request.size else Batch([])
+        rows = [int(row) for row in batch.rows]
+        if request.size and not (0 < len(set(rows)) == len(rows) <= request.size and np.isin(rows, free_rows).all()):
+            raise AcquireError(f"The strategy {strategy.name} must choose from 1 to {request.size} distinct open rows.")
+        if not (deleted := _deleted_images(snapshot.pool, [*audit_rows.tolist(), *rows])):
+            return audit_rows.tolist(), Batch(rows, batch.scores)
+        note(f"Passed over {counted(len(deleted), 'deleted image')}: {listed(snapshot.pool.ids(deleted), 5)}.")
+        open_rows = np.setdiff1d(open_rows, deleted)
+
+
+def _deleted_images(pool: Pool, rows: Sequence[int]) -> list[int]:
+    """An image that has changed, or whose whole folder is gone, is refused."""
+    deleted = []
+    for name in (name for name, kind in pool.schema.kinds.items() if kind == "image"):
+        for row, file in zip(rows, pool.images(name, np.array(rows, dtype=np.int64)), strict=True):
+            if file.path.parent.is_dir() and not file.path.exists():
+                deleted.append(row)
+            else:
+                file.content()
+    return deleted
+
+
+def _proposals(batch: Batch, snapshot: Snapshot, encoded: Encoded, model: Model | None) -> list[ProposalRecord]:
+    rows = list(batch.rows)
+    reasons = model.predict(encoded.features, np.array(rows, dtype=np.int64)) if model else [{} for _ in rows]
     if batch.scores is not None:
         reasons = [{"score": float(score), **reason} for score, reason in zip(batch.scores, reasons, strict=True)]
-    chosen = zip(pool.ids(rows), rows, reasons, strict=True)
-    return [ProposalRecord(id, round.number, row, reason=reason) for id, row, reason in chosen]
+    chosen = zip(snapshot.pool.ids(rows), rows, reasons, strict=True)
+    return [ProposalRecord(id, snapshot.next_round, row, reason=reason) for id, row, reason in chosen]
+
+
+def _mixed(chosen: list[ProposalRecord], audited: list[ProposalRecord], seed: int) -> list[ProposalRecord]:
+    """Audit rows stand anywhere in a batch, so that they get the same care as the others."""
+    is_audit = np.random.default_rng(seed).permutation(len(chosen) + len(audited)) < len(audited)
+    sources = iter(chosen), iter(audited)
+    return [next(sources[which]) for which in is_audit.tolist()]

@@ -8,19 +8,19 @@ from acquire.storage.records import AnswerRecord, ProposalRecord, State
 from acquire.storage.store import Store
 
 
-def skip(store: Store, campaign: int, ids: Sequence[str], source: str) -> None:
+def skip(store: Store, campaign: int, ids: Sequence[str], source: str, person: str | None = None) -> None:
     proposals = _asked_for(store, campaign, ids, "skipped")
     if answered := [proposal.key for proposal in proposals if proposal.state not in ("pending", "skipped")]:
         raise InputError(f"Id {answered[0]!r} has an answer, so it cannot be skipped. To change it, tell a new one.")
-    _move(store, campaign, proposals, "skipped", source)
+    _move(store, campaign, proposals, "skipped", source, person)
 
 
-def undo(store: Store, campaign: int, ids: Sequence[str]) -> None:
+def undo(store: Store, campaign: int, ids: Sequence[str], person: str | None = None) -> None:
     proposals = _asked_for(store, campaign, ids, "undone")
     left = budget_left(store.campaign(campaign).budget, store.proposals(campaign))
     if left is not None and left < sum(p.state == "skipped" and p.round is not None for p in proposals):
         raise InputError("The skip cannot be undone, as its place in the budget went to another. Raise --budget.")
-    _move(store, campaign, proposals, "pending", "undo")
+    _move(store, campaign, proposals, "pending", "undo", person)
 
 
 def _asked_for(store: Store, campaign: int, ids: Sequence[str], action: str) -> list[ProposalRecord]:
@@ -32,5 +32,9 @@ def _asked_for(store: Store, campaign: int, ids: Sequence[str], action: str) -> 
     return list(proposals.values())
 
 
-def _move(store: Store, campaign: int, proposals: Sequence[ProposalRecord], state: State, source: str) -> None:
-    store.add_answers(campaign, [AnswerRecord(p.key, state, None, source) for p in proposals if p.state != state])
+def _move(
+    store: Store, campaign: int, proposals: Sequence[ProposalRecord], state: State, source: str, person: str | None
+) -> None:
+    store.add_answers(
+        campaign, [AnswerRecord(p.key, state, None, source, person=person) for p in proposals if p.state != state]
+    )

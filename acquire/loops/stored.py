@@ -65,9 +65,10 @@ class StoredCampaign:
         """The same object until rows are added."""
         return self._rows(store, "pool", pool_schema(self.settings(store)))
 
-    def test(self, store: Store) -> Pool | None:
-        test = self._rows(store, "test", test_schema(pool_schema(self.settings(store))))
-        return test if test.parts else None
+    def beside(self, store: Store, role: str) -> Pool | None:
+        """The `test` rows, or the `targets`."""
+        rows = self._rows(store, role, test_schema(pool_schema(self.settings(store))))
+        return rows if rows.parts else None
 
     def pending(self) -> list[ProposalRecord]:
         with self.database.read() as store:

@@ -6,11 +6,17 @@ from acquire.storage.records import Json, ProposalRecord, RoundRecord
 
 GIVEN = "given"
 """In a proposal's reason: the row was never open, and this is the answer that it came with, if any."""
+AUDIT = "audit"
+"""In a proposal's reason: the row was drawn at random, to grade the model."""
+FORECASTS = "forecasts"
+"""In a round's details: for each id, what each of `auto`'s candidates predicted."""
+SECOND_OPINION = "second_opinion"
+"""In a proposal's reason: a second person has been asked too."""
 
 
 def budget_left(budget: int | None, proposals: Sequence[ProposalRecord]) -> int | None:
     """Every answer asked for counts, unless its row was skipped."""
-    spent = sum(proposal.round is not None and proposal.state != "skipped" for proposal in proposals)
+    spent = sum(1 + (SECOND_OPINION in p.reason) for p in proposals if p.round is not None and p.state != "skipped")
     return None if budget is None else max(budget - spent, 0)
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from acquire.loops import leases
-from acquire.loops.answers import record_answers
 from acquire.loops.files import row_columns
 from acquire.loops.labeller import labeller_arguments, refuse_endless_skipping, run_labeller
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.proposing import Proposer
+from acquire.loops.recording import record_answers
 from acquire.loops.stored import StoredCampaign, rows_of
 
 

@@ -1,7 +1,7 @@
 """Fits a surrogate to answers, and turns its outputs back into classes or values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from acquire.data.features import Features
 from acquire.data.labels import Answer, Task
-from acquire.evaluation.metrics import Z_90, classification_metrics, regression_metrics
+from acquire.evaluation.metrics import Z_90
 from acquire.seeds import derive_seed
 from acquire.strategies.contract import RowNumbers
 from acquire.strategies.scoring import map_rows
@@ -44,9 +44,6 @@ class Classes:
     def predictions(self, summary: Tensor) -> list[dict[str, Any]]:
         return [{"prediction": self.names[int(number)], "confidence": share} for number, share in summary.tolist()]
 
-    def grade(self, summary: Tensor, truth: Sequence[str]) -> dict[str, float]:
-        return classification_metrics([str(self.names[number]) for number in summary[:, 0].long().tolist()], truth)
-
 
 @dataclass(frozen=True)
 class Values:
@@ -59,7 +56,7 @@ class Values:
     @classmethod
     def of(cls, answers: Sequence[Answer]) -> Self:
         values = np.array(answers, dtype=np.float64)
-        return cls(float(values.mean()), float(values.std()))
+        return cls(float(values.mean()), float(values.std()) or 1.0)
 
     def encode(self, answers: Sequence[Answer]) -> Tensor:
         return torch.from_numpy((np.array(answers, dtype=np.float64) - self.centre) / self.scale).float()
@@ -70,14 +67,10 @@ class Values:
         return torch.stack([mean, variance.sqrt()], -1)
 
     def predictions(self, summary: Tensor) -> list[dict[str, Any]]:
-        pairs = zip(*(values.tolist() for values in self._in_units(summary)), strict=True)
+        pairs = zip(*(values.tolist() for values in self.in_units(summary)), strict=True)
         return [{"prediction": mean, "interval": [mean - Z_90 * sd, mean + Z_90 * sd]} for mean, sd in pairs]
 
-    def grade(self, summary: Tensor, truth: Sequence[str]) -> dict[str, float]:
-        mean, deviation = self._in_units(summary)
-        return regression_metrics(mean.numpy(), deviation.numpy(), np.array(truth, dtype=np.float64))
-
-    def _in_units(self, summary: Tensor) -> tuple[Tensor, Tensor]:
+    def in_units(self, summary: Tensor) -> tuple[Tensor, Tensor]:
         mean, deviation = summary.double().unbind(-1)
         return self.centre + self.scale * mean, self.scale * deviation
 
@@ -97,16 +90,25 @@ class Model:
         posterior = surrogate.fit(x, target.encode(answers).to(x.device), target.likelihood, derive_seed(seed, "fit"))
         return cls(target, posterior, draw_count(surrogate), derive_seed(seed, "draws"), x.device)
 
+    @property
+    def parts(self) -> dict[str, Self]:
+        """The candidates of a blend, each as a model."""
+        return {name: replace(self, posterior=part) for name, part in getattr(self.posterior, "parts", {}).items()}
+
     def draw(self) -> Draws:
         return self.posterior.draw(self.draws, self.seed)
 
-    def predict(self, features: Features, rows: RowNumbers) -> list[dict[str, Any]]:
+    def predictive(self) -> Draws:
+        """Functions whose equal mixture is the prediction."""
+        return predictor(self.posterior, self.target.likelihood, self.draws, self.seed)
+
+    def predict(self, features: Features, rows: RowNumbers | None = None) -> list[dict[str, Any]]:
         """Each row's `prediction`, with its `confidence` or its 90% `interval`."""
-        return self.target.predictions(self._summary(features, rows))
+        outputs, rows = self.predictive(), np.arange(len(features)) if rows is None else rows
+        summary = map_rows(lambda x: self.target.summarise(outputs(x)), features, rows, self.device)
+        return self.target.predictions(summary) if len(rows) else []
 
-    def grade(self, features: Features, truth: Sequence[str]) -> dict[str, float]:
-        return self.target.grade(self._summary(features, np.arange(len(features))), truth)
-
-    def _summary(self, features: Features, rows: RowNumbers) -> Tensor:
-        outputs = predictor(self.posterior, self.target.likelihood, self.draws, self.seed)
-        return map_rows(lambda x: self.target.summarise(outputs(x)), features, rows, self.device)
+    def pooled(self, features: Features, rows: RowNumbers) -> Tensor:
+        """On the CPU: log probabilities, `[rows, classes]`, or a standardised mean and variance, `[rows, 2]`."""
+        outputs = self.predictive()
+        return map_rows(lambda x: self.target.likelihood.pooled(outputs(x))[0], features, rows, self.device)

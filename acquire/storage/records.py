@@ -1,6 +1,7 @@
 """Stored rows as plain values."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 Json = dict[str, Any]
@@ -54,12 +55,27 @@ class ProposalRecord:
 
 @dataclass(frozen=True)
 class AnswerRecord:
-    """`parameters` are those really used, where they differ from those proposed. A `step` marks a progress report."""
+    """`parameters` are those really used, where they differ from those proposed. A `step` marks a progress report.
+
+    Neither that nor a second `opinion` changes the proposal.
+    """
 
     key: str
-    state: State
+    state: State | Literal["opinion"]
     answer: Json | None
     source: str
     parameters: Json | None = None
     remark: str | None = None
     step: float | None = None
+    person: str | None = None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    key: str
+    person: str
+    is_open: bool
+    until: datetime | None = None
+
+    def is_current(self, now: datetime) -> bool:
+        return self.is_open and (self.until is None or now < self.until)

@@ -3,12 +3,34 @@
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
+from datetime import datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, cast, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    delete,
+    func,
+    insert,
+    select,
+    union,
+    update,
+)
 
-from acquire.storage.records import AnswerRecord, CampaignRecord, Json, PartRecord, ProposalRecord, RoundRecord
-from acquire.storage.tables import answers, campaigns, chunks, parts, proposals, rounds
+from acquire.storage.records import (
+    AnswerRecord,
+    Assignment,
+    CampaignRecord,
+    Json,
+    PartRecord,
+    ProposalRecord,
+    RoundRecord,
+)
+from acquire.storage.tables import answers, assignments, campaigns, chunks, parts, proposals, rounds
 
 _CHUNK_BYTES = 32 * 2**20
 _KEYS_IN_A_QUERY = 900
@@ -92,20 +114,52 @@ class Store:
             self._connection.execute(update(proposals).where(*which).values(reason=reason))
 
     def add_answers(self, campaign: int, records: Sequence[AnswerRecord]) -> None:
-        """Log each entry and, unless it reports progress, make it its proposal's state. That ends its lease."""
+        """Log each entry. One that is no progress or opinion becomes its proposal's state, and ends its lease."""
         if not records:
             return
         which = (proposals.c.campaign_id == campaign, proposals.c.key == bindparam("which"))
         self._connection.execute(
             insert(answers).values(proposal_id=select(proposals.c.id).where(*which).scalar_subquery()),
-            [{"which" if name == "key" else name: value for name, value in vars(r).items()} for r in records],
+            list(map(_by_key, records)),
         )
-        if states := [{"which": r.key, "state": r.state, "answer": r.answer} for r in records if r.step is None]:
+        settling = (record for record in records if record.step is None and record.state != "opinion")
+        if states := [{"which": r.key, "state": r.state, "answer": r.answer} for r in settling]:
             self._connection.execute(update(proposals).where(*which).values(holder=None), states)
 
-    def answer_log(self, campaign: int) -> list[AnswerRecord]:
+    def answer_log(self, campaign: int, keys: Collection[str] | None = None) -> list[AnswerRecord]:
         """Without progress reports."""
-        return self._log(campaign, answers.c.step.is_(None))
+        logs = (self._log(campaign, answers.c.step.is_(None), *which) for which in _having_keys(campaign, keys))
+        return [entry for log in logs for entry in log]
+
+    def now(self) -> datetime:
+        now: datetime = self._connection.execute(select(func.current_timestamp())).scalar_one()
+        return now
+
+    def assignments(self, campaign: int, keys: Collection[str] | None = None) -> list[Assignment]:
+        columns = (assignments.c[field.name] for field in fields(Assignment)[1:])
+        query = select(proposals.c.key, *columns).join_from(proposals, assignments).order_by(*assignments.primary_key)
+        found = (self._connection.execute(query.where(*which)) for which in _having_keys(campaign, keys))
+        return [Assignment(*row) for rows in found for row in rows]
+
+    def assign(self, campaign: int, records: Sequence[Assignment]) -> None:
+        """Each replaces any for the same row and person."""
+        if not records:
+            return
+        which = (proposals.c.campaign_id == campaign, proposals.c.key == bindparam("which"))
+        proposal = select(proposals.c.id).where(*which).scalar_subquery()
+        earlier = delete(assignments).where(
+            assignments.c.proposal_id == proposal, assignments.c.person == bindparam("who")
+        )
+        self._connection.execute(earlier, [{"which": record.key, "who": record.person} for record in records])
+        self._connection.execute(insert(assignments).values(proposal_id=proposal), list(map(_by_key, records)))
+
+    def people(self, campaign: int) -> list[str]:
+        """Everyone who has been handed a row, or has given an answer."""
+        queries = (
+            select(table.c.person).join_from(proposals, table).where(proposals.c.campaign_id == campaign)
+            for table in (assignments, answers)
+        )
+        return sorted(filter(None, self._connection.scalars(union(*queries))))
 
     def annotated_answers(self, campaign: int) -> list[AnswerRecord]:
         """The entries with parameters or a remark."""
@@ -141,7 +195,14 @@ class Store:
         return int(key[0])
 
 
-def _having_keys(campaign: int, keys: Collection[str]) -> Iterator[tuple[ColumnElement[bool], ...]]:
-    ordered = list(keys)
+def _by_key(record: AnswerRecord | Assignment) -> Json:
+    return {"which" if name == "key" else name: value for name, value in vars(record).items()}
+
+
+def _having_keys(campaign: int, keys: Collection[str] | None) -> Iterator[tuple[ColumnElement[bool], ...]]:
+    """None stands for all."""
+    if keys is None:
+        yield (proposals.c.campaign_id == campaign,)
+    ordered = list(keys or ())
     for start in range(0, len(ordered), _KEYS_IN_A_QUERY):
         yield proposals.c.campaign_id == campaign, proposals.c.key.in_(ordered[start : start + _KEYS_IN_A_QUERY])

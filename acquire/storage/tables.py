@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Double,
@@ -95,7 +96,8 @@ proposals = Table(
     UniqueConstraint("campaign_id", "key"),
 )
 
-# Append-only: each answer, correction, skip, undo and failure. A trial's progress report has a
+# Append-only: each answer, correction, second opinion, skip, undo and failure.
+# A trial's progress report has a
 # `step`; `parameters` are those really used, where they differ from those proposed.
 answers = Table(
     "answers",
@@ -109,4 +111,15 @@ answers = Table(
     Column("parameters", _JSON),
     Column("remark", Text),
     Column("created_at", DateTime, nullable=False, server_default=func.current_timestamp()),
+    Column("person", Text),
+)
+
+# Each person who has been handed a row. `until` is in UTC, by the database's clock.
+assignments = Table(
+    "assignments",
+    metadata,
+    Column("proposal_id", ForeignKey("proposals.id"), primary_key=True),
+    Column("person", Text, primary_key=True),
+    Column("is_open", Boolean, nullable=False),
+    Column("until", DateTime),
 )

@@ -3,6 +3,7 @@
 Each rule takes non-negative weights, `[open rows]`, and returns positions in `request.open_rows`.
 """
 
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from acquire.strategies.contract import Request, RowNumbers
 from acquire.strategies.coverage import KernelCoverage, kernel_width
+from acquire.strategies.scoring import learned
 
 Weights = NDArray[np.float64]
 
@@ -37,20 +39,30 @@ def greedy(criterion: Criterion, size: int) -> list[int]:
     return picked
 
 
+def distinct_sample(request: Request, most: int) -> RowNumbers:
+    """Up to `most` positions at random: all of them, in a pool that is small enough."""
+    return leaders(
+        request, np.random.default_rng([request.seed, 1]).random(len(request.open_rows)), max(most, request.size)
+    )
+
+
 def top(request: Request, weights: Weights) -> RowNumbers:
-    return _leaders(request, weights, request.size)
+    return leaders(request, weights, request.size)
 
 
 def sampled(request: Request, weights: Weights) -> RowNumbers:
     """Sample without replacement, in proportion to weight (Kirsch et al. 2023)."""
     clocks = np.random.default_rng(request.seed).exponential(size=len(weights))
-    return _leaders(request, _positive(weights) / clocks, request.size)
+    return leaders(request, _positive(weights) / clocks, request.size)
 
 
-def covering(request: Request, weights: Weights, shortlist: int, reach: float, *, typical: bool = True) -> RowNumbers:
+def covering(
+    request: Request, weights: Weights, shortlist: int, reach: float, *, typical: bool = True, by_learned: bool = False
+) -> RowNumbers:
     """Pick rows that stand for the most weight not yet covered by a taken or picked row.
 
     Unless `typical`, a row's own weight multiplies that, which favours the heavy rows themselves.
+    `by_learned` compares rows by the surrogate's learned features.
 
     A shortlist stands in for the pool. Priority sampling (Duffield et al. 2007) keeps every heavy
     row, and raises the weights of the light ones that it keeps to make up for the rest.
@@ -59,20 +71,21 @@ def covering(request: Request, weights: Weights, shortlist: int, reach: float, *
     weights = _positive(weights)
     priorities = weights / (1 - random.random(len(weights)))
     room = max(shortlist, 2 * request.size)
-    kept = _leaders(request, priorities, room)
+    kept = leaders(request, priorities, room)
     threshold = priorities[kept].min() if len(kept) == room < len(weights) else 0.0
     mass = np.maximum(weights[kept], threshold)
     merits = np.ones(len(kept)) if typical else weights[kept] / weights[kept].max()
 
     sample = random.choice(len(request.features), min(len(request.features), 500), replace=False)
+    place = partial(learned, request) if by_learned else request.inputs
     coverage = KernelCoverage(
-        request.inputs(request.open_rows[kept]),
+        place(request.open_rows[kept]),
         torch.from_numpy(mass / mass.max()).float().to(request.device),
         torch.from_numpy(merits).float().to(request.device),
-        reach * kernel_width(request.inputs(sample)),
+        reach * kernel_width(place(sample)),
     )
     for start in range(0, len(request.taken_rows), _ROWS_AT_ONCE):
-        coverage.cover(request.inputs(request.taken_rows[start : start + _ROWS_AT_ONCE]))
+        coverage.cover(place(request.taken_rows[start : start + _ROWS_AT_ONCE]))
     return kept[greedy(coverage, request.size)]
 
 
@@ -81,13 +94,13 @@ def _positive(weights: Weights) -> Weights:
     return weights + 1e-9 * (float(weights.max()) or 1.0)
 
 
-def _leaders(request: Request, priorities: Weights, most: int) -> RowNumbers:
+def leaders(request: Request, priorities: Weights, most: int) -> RowNumbers:
     """Up to `most` positions by falling priority, without copies of taken rows or of each other.
 
     Copies come last, and only as far as they are needed to fill the batch.
     """
     order = np.argsort(-priorities, kind="stable")
-    seen = {hash(row.tobytes()) for row in request.features[request.taken_rows]}
+    seen = {hash(row.tobytes()) for row in request.features[np.append(request.taken_rows, request.audit_rows)]}
     fresh: list[int] = []
     copies: dict[int, list[int]] = {}
     for start in range(0, len(order), _ROWS_AT_ONCE):

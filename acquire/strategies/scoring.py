@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from acquire.data.features import Features
-from acquire.strategies.contract import RowNumbers
+from acquire.errors import AcquireError
+from acquire.strategies.contract import Request, RowNumbers
 
 # On a CPU a chunk's activations should fit the cache; on a GPU they should fill the card's cores.
 _CPU_CHUNK = 256
@@ -31,3 +32,18 @@ def map_rows(
             gathered = result.new_empty(len(rows), *result.shape[1:])
         gathered[start : start + chunk] = result
     return gathered.cpu()
+
+
+def of_rows(
+    request: Request, function: Callable[[Tensor], Tensor], rows: RowNumbers, chunk: int | None = None
+) -> Tensor:
+    """As `map_rows`, for a function of the surrogate."""
+    values = map_rows(function, request.features, rows, request.device, chunk)
+    if not values.isfinite().all():
+        raise AcquireError("The surrogate's outputs are not finite. Try another --surrogate, or other settings.")
+    return values
+
+
+def learned(request: Request, rows: RowNumbers) -> Tensor:
+    """The rows' learned features on the device, `[rows, learned]`, or else their inputs."""
+    return of_rows(request, request.learned, rows).to(request.device) if request.learned else request.inputs(rows)

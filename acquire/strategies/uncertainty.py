@@ -1,19 +1,28 @@
 """Strategies that score each row from the draws, then spread the batch by a batch rule."""
 
 from abc import abstractmethod
-from typing import Literal
+from collections.abc import Callable
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from acquire.errors import AcquireError, InputError
+from acquire.errors import InputError
 from acquire.settings import Settings
 from acquire.strategies import batches
 from acquire.strategies.contract import Batch, Request
 from acquire.strategies.model_free import REACH, SHORTLIST
-from acquire.strategies.scoring import map_rows
+from acquire.strategies.scoring import of_rows
 from acquire.surrogates import Categorical, Likelihood
+
+
+def require_draws(strategy: str, draws: int) -> None:
+    if draws < 2:
+        raise InputError(
+            f"{strategy} measures how draws disagree, and this surrogate has only one. "
+            "Set members or draws to 2 or more, or use --strategy entropy."
+        )
 
 
 class Scored(Settings):
@@ -25,8 +34,13 @@ class Scored(Settings):
     """Rows that coverage compares with each other."""
     reach: float | None = Field(None, ge=0.001, le=100)
     """How far a row covers, as a share of the median distance. Unset: 0.4, or 0.2 for regression."""
+    compare: Literal["inputs", "learned"] | None = None
+    """What coverage compares rows by: inputs, or a network's learned features. Unset: learned for pictures."""
     chunk: int | None = Field(None, ge=1)
     """Rows scored at once. Unset: 256 on a CPU, 8,192 on a GPU."""
+
+    needs_draws: ClassVar[bool] = False
+    """Whether the score depends on more than the prediction."""
 
     @abstractmethod
     def score(self, outputs: Tensor, likelihood: Likelihood) -> Tensor:
@@ -34,39 +48,40 @@ class Scored(Settings):
 
     def scores(self, request: Request) -> batches.Weights:
         """The score of each open row."""
-        draws, likelihood = request.draws, request.likelihood
-        assert draws is not None and likelihood is not None
-        scores = map_rows(
-            lambda x: self.score(draws(x), likelihood), request.features, request.open_rows, request.device, self.chunk
-        )
-        if not scores.isfinite().all():
-            raise AcquireError("The surrogate's outputs are not finite. Try another --surrogate, or other settings.")
-        return scores.double().numpy()
+        return of_rows(request, self._scorer(request), request.open_rows, self.chunk).double().numpy()
 
     def select(self, request: Request) -> Batch:
-        scores = self.scores(request)
+        return self.batch_by(request, self.scores(request))
+
+    def _scorer(self, request: Request) -> Callable[[Tensor], Tensor]:
+        draws, likelihood = request.model
+        outputs = draws if self.needs_draws else request.predictive or draws
+        return lambda x: self.score(outputs(x), likelihood)
+
+    def batch_by(self, request: Request, scores: batches.Weights) -> Batch:
+        by_learned = request.is_image if self.compare is None else self.compare == "learned"
         weights = (scores / (scores.max() or 1.0)) ** self.power
         if self.spread == "top":
             picked = batches.top(request, scores)
         elif self.spread == "sample":
             picked = batches.sampled(request, weights)
         elif isinstance(request.likelihood, Categorical):
-            picked = batches.covering(request, weights, self.shortlist, self.reach or REACH)
+            picked = batches.covering(request, weights, self.shortlist, self.reach or REACH, by_learned=by_learned)
         else:
             # Typical rows teach a class well, but a slope is learned from the far ones.
-            picked = batches.covering(request, weights, self.shortlist, self.reach or REACH / 2, typical=False)
+            picked = batches.covering(
+                request, weights, self.shortlist, self.reach or REACH / 2, typical=False, by_learned=by_learned
+            )
         return Batch(request.open_rows[picked].tolist(), np.asarray(scores[picked]).tolist())
 
 
 class Bald(Scored):
     """Rows on which the model's draws disagree most (Houlsby et al. 2011)."""
 
+    needs_draws: ClassVar[bool] = True
+
     def check(self, task: str, draws: int) -> None:
-        if draws < 2:
-            raise InputError(
-                "bald measures how draws disagree, and this surrogate has only one. "
-                "Set members or draws to 2 or more, or use --strategy entropy."
-            )
+        require_draws("bald", draws)
 
     def score(self, outputs: Tensor, likelihood: Likelihood) -> Tensor:
         return likelihood.information(outputs)
@@ -90,5 +105,26 @@ class Margin(Scored):
 
     def score(self, outputs: Tensor, likelihood: Likelihood) -> Tensor:
         assert isinstance(likelihood, Categorical)
-        first, second = likelihood.probabilities(outputs).topk(2).values.unbind(-1)
-        return (1 - first + second).clamp(min=0)
+        return _closeness(outputs, likelihood)
+
+
+class Coverage(Scored):
+    """Rows that stand for the most uncertainty that no label covers yet (Bae et al. 2024)."""
+
+    power: float = Field(2.0, gt=0, le=32)
+    """A row's weight in coverage and sample is its score to this power."""
+
+    def score(self, outputs: Tensor, likelihood: Likelihood) -> Tensor:
+        if isinstance(likelihood, Categorical):
+            return _closeness(outputs, likelihood)
+        return likelihood.information(outputs).sqrt()
+
+    def _scorer(self, request: Request) -> Callable[[Tensor], Tensor]:
+        draws, likelihood = request.model
+        outputs = request.predictive or draws if isinstance(likelihood, Categorical) else draws
+        return lambda x: self.score(outputs(x), likelihood)
+
+
+def _closeness(outputs: Tensor, likelihood: Categorical) -> Tensor:
+    first, second = likelihood.probabilities(outputs).topk(2).values.unbind(-1)
+    return (1 - first + second).clamp(min=0)

@@ -1,10 +1,13 @@
 """What a surrogate promises. Strategies rely on nothing else."""
 
 from collections.abc import Callable, Mapping
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
+from pydantic import ConfigDict, Field, InstanceOf
 from torch import Tensor
 
+from acquire.data.features import InputLayout
+from acquire.settings import Settings
 from acquire.surrogates.likelihoods import Likelihood
 
 Draws = Callable[[Tensor], Tensor]
@@ -47,6 +50,26 @@ class HasMoments(Protocol):
         """Exact mean and variance of the draws at `x`, `[points, outputs]` each."""
 
 
+class TakesLayout(Settings):
+    """A surrogate that can use what the features are: a picture, say."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    layout: InstanceOf[InputLayout] = Field(InputLayout(), exclude=True)
+
+    def check_layout(self, layout: InputLayout) -> None:
+        """Refuse settings that do not suit such rows."""
+
+
+def with_layout(surrogate: Surrogate, layout: InputLayout) -> Surrogate:
+    return surrogate.model_copy(update={"layout": layout}) if isinstance(surrogate, TakesLayout) else surrogate
+
+
+def learned_features(posterior: Posterior) -> Callable[[Tensor], Tensor]:
+    """From `[points, features]` to `[points, learned]`. The inputs stand in where nothing is learned."""
+    return getattr(posterior, "features", lambda x: x)
+
+
 def draw_count(surrogate: Surrogate) -> int:
     """How many draws to score and predict with."""
     return getattr(surrogate, "draws", DEFAULT_DRAWS)
@@ -54,6 +77,8 @@ def draw_count(surrogate: Surrogate) -> int:
 
 def predictor(posterior: Posterior, likelihood: Likelihood, n: int, seed: int) -> Draws:
     """Functions whose equal mixture is the predictive distribution."""
+    if predictive := getattr(posterior, "predictive", None):
+        return cast(Draws, predictive(seed))
     if isinstance(posterior, HasMoments):
         return lambda x: likelihood.marginalise(*posterior.moments(x))[None]
     return posterior.draw(n, seed)

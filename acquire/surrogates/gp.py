@@ -4,24 +4,24 @@ Classes are regressed as one-hot targets under one kernel, so one Cholesky facto
 A gain, chosen by leave-one-out likelihood, turns the regressed values into logits.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from acquire.settings import Settings
-from acquire.surrogates.contract import DEFAULT_DRAWS, Posterior
+from acquire.surrogates.contract import DEFAULT_DRAWS, Posterior, TakesLayout
 from acquire.surrogates.gp_kernel import Hyperparameters, KernelName, fit_hyperparameters, leave_one_out
 from acquire.surrogates.gp_posterior import Conditioned, GPPosterior, condition_exactly, condition_sparsely
 from acquire.surrogates.likelihoods import Categorical, Likelihood
+from acquire.surrogates.projecting import Projected, principal_axes
 
 _LEAST_NOISE_OF_VALUES = 1e-4
 _LEAST_NOISE_OF_CLASSES = 1e-2
 
 
-class GP(Settings):
+class GP(TakesLayout):
     """A Gaussian process: strong with few labels, on smooth targets and on embeddings."""
 
     kernel: KernelName = "matern"
@@ -32,11 +32,21 @@ class GP(Settings):
     """Inducing points of the sparse GP."""
     tune_on: int = Field(500, ge=2, le=20_000)
     """The most labels that the search for hyperparameters uses."""
+    components: int | None = Field(None, ge=1, le=4096)
+    """Use only this many of the pool's principal components. Unset: every feature."""
     draws: int = Field(DEFAULT_DRAWS, ge=1, le=1024)
     """Functions to score with."""
 
     def fit(
         self, x: Tensor, y: Tensor, likelihood: Likelihood, seed: int, init: Posterior | None = None
+    ) -> GPPosterior | Projected:
+        if self.components is None or self.components >= x.shape[1]:
+            return self._fit(x, y, likelihood, seed, init, self.layout.embeddings)
+        axes = principal_axes(self.layout.pool, x, self.components)
+        return Projected(self._fit(x @ axes, y, likelihood, seed, getattr(init, "inner", None), ()), axes)
+
+    def _fit(
+        self, x: Tensor, y: Tensor, likelihood: Likelihood, seed: int, init: Posterior | None, embeddings: Sequence[int]
     ) -> GPPosterior:
         device = "cpu" if x.device.type == "mps" else x.device  # Apple's GPUs have no float64.
         # In random order, any leading rows are a fair sample.
@@ -45,13 +55,15 @@ class GP(Settings):
         values = (functional.one_hot(y, likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]).to(
             x
         )
-        centre = values.mean(0)
+        # Chosen rows say little about how common a class is, so far from them all classes are equal.
+        centre = values.mean().expand(values.shape[1]).clone()
         scale = (values - centre).square().mean().sqrt().clamp(min=1e-6)
         targets = (values - centre) / scale
 
         least_noise = _LEAST_NOISE_OF_CLASSES if isinstance(likelihood, Categorical) else _LEAST_NOISE_OF_VALUES
         start = init.hyper if isinstance(init, GPPosterior) and isinstance(init.hyper, Hyperparameters) else None
-        hyper = fit_hyperparameters(self.kernel, x[: self.tune_on], targets[: self.tune_on], least_noise, start)
+        tuned_on = x[: self.tune_on], targets[: self.tune_on]
+        hyper = fit_hyperparameters(self.kernel, *tuned_on, least_noise, start, embeddings)
         if len(x) <= self.exact_up_to:
             conditioned = condition_exactly(hyper, x, targets)
         else:
@@ -64,10 +76,11 @@ class GP(Settings):
             sharpness = _best_sharpness(centre + scale * mean, scale**2 * variance, y[sample], likelihood)
         return GPPosterior(hyper, conditioned, sharpness * centre, sharpness * scale, likelihood)
 
-    def restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> GPPosterior:
+    def restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> GPPosterior | Projected:
         hyper = Hyperparameters(self.kernel, tensors["lengths"], tensors["signal"], tensors["noise"])
         conditioned = Conditioned(tensors["anchors"], tensors["weights"], tensors["factor"], tensors.get("inner"))
-        return GPPosterior(hyper, conditioned, tensors["offset"], tensors["gain"], likelihood)
+        posterior = GPPosterior(hyper, conditioned, tensors["offset"], tensors["gain"], likelihood)
+        return Projected(posterior, tensors["axes"]) if "axes" in tensors else posterior
 
 
 def _best_sharpness(mean: Tensor, variance: Tensor, y: Tensor, likelihood: Categorical) -> float:

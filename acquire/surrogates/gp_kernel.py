@@ -1,6 +1,7 @@
 """The GP's kernel, and the search for its hyperparameters. All outputs share one kernel."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -80,16 +81,33 @@ def leave_one_out(hyper: Hyperparameters, x: Tensor, targets: Tensor) -> tuple[T
 
 
 def fit_hyperparameters(
-    kernel: KernelName, x: Tensor, targets: Tensor, least_noise: float, start: Hyperparameters | None
+    kernel: KernelName,
+    x: Tensor,
+    targets: Tensor,
+    least_noise: float,
+    start: Hyperparameters | None,
+    embeddings: Sequence[int] = (),
 ) -> Hyperparameters:
-    """The posterior mode, for `x`, `[n, features]`, and `targets`, `[n, outputs]`, of unit variance."""
+    """The posterior mode, for `x`, `[n, features]`, and `targets`, `[n, outputs]`, of unit variance.
+
+    `embeddings` are the widths of the last blocks of features, each of which has one length scale.
+    """
     distances = torch.pdist(x[:256])
     distances = distances[distances > 0]
     typical = distances.median().log().item() if len(distances) else 0.0
-    count = x.shape[1] if x.shape[1] <= _MOST_SEPARATE_LENGTHS else 1
+    own = x.shape[1] - sum(embeddings)
+    widths = torch.tensor([*([1] * own if own <= _MOST_SEPARATE_LENGTHS else [own]), *embeddings], device=x.device)
+    count = len(widths)
+
+    def hyperparameters(lengths: Tensor, signal: Tensor, noise: Tensor) -> Hyperparameters:
+        is_grouped = 1 < count < x.shape[1]
+        return Hyperparameters(kernel, lengths.repeat_interleave(widths) if is_grouped else lengths, signal, noise)
+
+    # Rows chosen near a boundary look like noise, and would shrink a shared length until no row told of another.
+    shortest = 1.0 if targets.shape[1] > 1 and count < x.shape[1] else 5.0
     # Each log hyperparameter's size, prior mean, prior spread and bounds.
     priors = {
-        "lengths": (count, typical, 1.0, (typical - 5, typical + 5)),
+        "lengths": (count, typical, 1.0, (typical - shortest, typical + 5)),
         "signal": (1, 0.0, 1.5, (-5.0, 6.0)),
         "noise": (1, -3.0, 2.0, (math.log(least_noise), 1.0)),
     }
@@ -101,7 +119,7 @@ def fit_hyperparameters(
 
     def objective() -> tuple[Tensor, tuple[Tensor, ...]]:
         values = {name: log.exp() for name, log in logs.items()}
-        loss = negative_log_evidence(Hyperparameters(kernel, **values), x, targets)
+        loss = negative_log_evidence(hyperparameters(**values), x, targets)
         for name, (_, mean, spread, _) in priors.items():
             # Adding the log gives the density of the log, whose mode is the prior's mean.
             loss = loss - (LogNormalPrior(mean, spread).log_prob(values[name]) + logs[name]).sum()
@@ -115,4 +133,4 @@ def fit_hyperparameters(
             bounds={name: prior[3] for name, prior in priors.items()},
             options={"maxiter": _ITERATIONS, "ftol": 1e-4},
         )
-    return Hyperparameters(kernel, **{name: log.detach().exp() for name, log in logs.items()})
+    return hyperparameters(**{name: log.detach().exp() for name, log in logs.items()})

@@ -100,6 +100,10 @@ class GPPosterior:
         named = {**vars(self.hyper), **vars(self.conditioned), "offset": self.offset, "gain": self.gain}
         return {name: value.cpu().contiguous() for name, value in named.items() if isinstance(value, Tensor)}
 
+    def features(self, x: Tensor) -> Tensor:
+        """The inputs in length scales, where distance means what it does to the kernel."""
+        return x / self.hyper.lengths.to(x)
+
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """`[points, features]` to the mean and the variance of the draws, `[points, outputs]` each."""
         fit = self.conditioned

@@ -34,6 +34,15 @@ class Categorical:
         """`[draws, points, classes]` to the mixture's `[points, classes]`."""
         return outputs.mT.softmax(1).mean(0).T
 
+    def pooled(self, outputs: Tensor, weights: Tensor | None = None) -> Tensor:
+        """`[draws, points, classes]` as the one draw that predicts the same. `weights`, `[draws]`, sum to 1."""
+        mixture = self.probabilities(outputs) if weights is None else torch.tensordot(weights, outputs.softmax(-1), 1)
+        return mixture.clamp(min=1e-30).log()[None]
+
+    def log_density(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """Of answers `[points]` under the mixture of `[draws, points, classes]`; `[points]`."""
+        return self.pooled(outputs)[0].gather(1, y[:, None])[:, 0]
+
     def entropy(self, outputs: Tensor) -> Tensor:
         """`[draws, points, classes]` to the entropy of the mixture, `[points]`."""
         mixture = self.probabilities(outputs)
@@ -86,6 +95,19 @@ class Gaussian:
         """`[draws, points, 2]` to the mixture's mean and variance, `[points]` each."""
         means, noise = outputs.unbind(-1)
         return means.mean(0), noise.mean(0) + means.var(0, correction=0)
+
+    def pooled(self, outputs: Tensor, weights: Tensor | None = None) -> Tensor:
+        """`[draws, points, 2]` as one draw with the same mean and variance. `weights`, `[draws]`, sum to 1."""
+        if weights is None:
+            return torch.stack(self.moments(outputs), -1)[None]
+        means, noise = outputs.unbind(-1)
+        mean = weights @ means
+        return torch.stack([mean, weights @ (noise + (means - mean).square())], -1)[None]
+
+    def log_density(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """Of answers `[points]` under a Gaussian with the moments of `[draws, points, 2]`; `[points]`."""
+        mean, variance = self.moments(outputs)
+        return -(torch.log(2 * math.pi * variance) + (y - mean).square() / variance) / 2
 
     def entropy(self, outputs: Tensor) -> Tensor:
         """`[draws, points, 2]` to the entropy of a Gaussian with the mixture's variance, `[points]`."""

@@ -2,126 +2,153 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from acquire.errors import AcquireError
-from acquire.settings import Settings
-from acquire.surrogates.contract import DEFAULT_DRAWS, Draws, Posterior
+from acquire.data.features import InputLayout
+from acquire.errors import InputError
+from acquire.surrogates.contract import DEFAULT_DRAWS, Draws, Posterior, TakesLayout
 from acquire.surrogates.layers import Activation, StackedNetwork
+from acquire.surrogates.lesson import Lesson
 from acquire.surrogates.likelihoods import Gaussian, Likelihood
-from acquire.surrogates.trainer import one_cycle, shuffled_batches, train
-
-Objective = tuple[Callable[..., Tensor], Sequence[Tensor]]
-"""A loss and its plan, as `train` takes them."""
 
 
-@dataclass(frozen=True)
-class FittedNetwork:
+@dataclass(frozen=True, kw_only=True)
+class NetworkPosterior:
     """`added_noise` is a variance that a regression adds to the one it learned."""
 
-    network: StackedNetwork
     likelihood: Likelihood
-    diagnostics: Mapping[str, float | str]
-    added_noise: float
+    diagnostics: Mapping[str, float | str] = field(default_factory=dict)
+    added_noise: float = 0.0
 
     @abstractmethod
-    def sample(self, n: int, generator: torch.Generator) -> StackedNetwork:
-        """Up to `n` members, each of which is one draw."""
+    def sample(self, n: int, generator: torch.Generator) -> Callable[[Tensor], Tensor]:
+        """Up to `n` fixed networks, as one function from `[1, points, features]` to `[n, points, outputs]`."""
+
+    @abstractmethod
+    def weights(self) -> dict[str, Tensor]: ...
 
     def draw(self, n: int, seed: int) -> Draws:
         network = self.sample(n, torch.Generator().manual_seed(seed))
         if not isinstance(self.likelihood, Gaussian):
             return lambda x: network(x[None])
-        shift = network.weights[0].new_tensor([0, self.added_noise])
-        return lambda x: self.likelihood.link(network(x[None])) + shift
+        shift = torch.tensor([0, self.added_noise], dtype=torch.float32)
+        return lambda x: self.likelihood.link(network(x[None])) + shift.to(x.device)
 
     def tensors(self) -> dict[str, Tensor]:
-        return self.network.tensors() | {"added_noise": torch.tensor(self.added_noise, dtype=torch.float64)}
+        named = self.weights() | {"added_noise": torch.tensor(self.added_noise, dtype=torch.float64)}
+        return {name: tensor.detach().cpu().contiguous() for name, tensor in named.items()}
 
 
-class NetworkSurrogate(Settings):
+@dataclass(frozen=True, kw_only=True)
+class FittedNetwork(NetworkPosterior):
+    """Each member of `network` is a draw."""
+
+    network: StackedNetwork
+
+    def sample(self, n: int, generator: torch.Generator) -> Callable[[Tensor], Tensor]:
+        if n >= self.network.members:
+            return self.network
+        chosen = torch.randperm(self.network.members, generator=generator)[:n]
+        return self.network.map(lambda tensor: tensor[chosen] if len(tensor) > 1 else tensor)
+
+    def weights(self) -> dict[str, Tensor]:
+        return self.network.tensors()
+
+    def features(self, x: Tensor) -> Tensor:
+        """The last hidden layers of up to four members, side by side."""
+        return self.network.map(lambda tensor: tensor[:4]).hidden(x[None]).transpose(0, 1).flatten(1)
+
+
+class NetworkSurrogate(TakesLayout):
+    network: Literal["dense", "conv"] = "dense"
+    """dense, or conv for images."""
     width: int = Field(128, ge=1, le=4096)
     """Units in each hidden layer."""
     depth: int = Field(2, ge=1, le=16)
-    """Hidden layers."""
+    """Hidden layers. In conv, all the convolutions count as the first."""
     activation: Activation | None = None
-    """relu, gelu or tanh. Unset: relu, or gelu for regression."""
+    """relu, gelu or tanh. Unset: relu, or gelu for regression and conv."""
     steps: int | None = Field(None, ge=1, le=100_000)
-    """Training steps. Unset: 25 passes over the labels, from 400 to 4,000 steps."""
-    minibatch: int = Field(64, ge=1, le=8192)
-    """Labels in each training step."""
+    """Training steps. Unset: 25 passes over the labels, from 400 (300 for other networks than dense) to 4,000."""
+    minibatch: int | None = Field(None, ge=1, le=8192)
+    """Labels in each training step. Unset: 64, or 32 for other networks than dense."""
     learning_rate: float | None = Field(None, gt=0, le=1)
-    """AdamW's peak learning rate. Unset: 0.02, and less beyond 16 features."""
+    """AdamW's peak learning rate. Unset: 0.02, and less beyond 16 features or for other networks than dense."""
     weight_decay: float = Field(0.4, ge=0, le=10)
     """AdamW's weight decay."""
+    augment: bool | None = None
+    """Train on slightly turned, scaled and shifted images. Unset: only conv does."""
+
+    def check_layout(self, layout: InputLayout) -> None:
+        if (self.network == "conv" or self.augment) and not layout.image:
+            raise InputError(
+                f"--set {'augment=true' if self.augment else 'network=conv'} needs pictures: an array of shape [rows, "
+                "height, width] or with channels too, 8 pixels or more a side, or a folder with --encoder pixels."
+            )
 
     def fit(
         self, x: Tensor, y: Tensor, likelihood: Likelihood, seed: int, init: Posterior | None = None
-    ) -> FittedNetwork:
+    ) -> NetworkPosterior:
+        self.check_layout(self.layout)
         generator = torch.Generator().manual_seed(seed)
-        fitted = self._fit(x, y, likelihood, generator, init)
+        fitted = self._fit(self._lesson(x, y, likelihood, generator), init)
         if not isinstance(likelihood, Gaussian) or len(x) < 4:
             return fitted
         # A network fits its own labels too well to learn their noise, so a second fit, without a
         # quarter of them, measures how much is missing.
         order = torch.randperm(len(x), generator=generator)
         held, kept = order[: len(x) // 4], order[len(x) // 4 :]
-        rehearsal = self._fit(x[kept], y[kept], likelihood, generator, None).draw(DEFAULT_DRAWS, seed)
+        rehearsal = self._fit(self._lesson(x[kept], y[kept], likelihood, generator), None).draw(DEFAULT_DRAWS, seed)
         added = likelihood.missing_variance(rehearsal(x[held]), y[held])
         return replace(fitted, added_noise=added, diagnostics={**fitted.diagnostics, "added_noise": added})
 
-    def restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> FittedNetwork:
-        network = StackedNetwork.from_tensors(tensors, self._activation(likelihood))
-        return replace(self._posterior(network, likelihood, {}), added_noise=tensors["added_noise"].item())
+    def restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
+        return replace(self._restore(tensors, likelihood), added_noise=tensors["added_noise"].item())
 
-    @property
-    def _members(self) -> int:
-        return 1
+    @abstractmethod
+    def _fit(self, lesson: Lesson, init: Posterior | None) -> NetworkPosterior: ...
+
+    def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
+        return FittedNetwork(network=self._stored_network(tensors, likelihood), likelihood=likelihood)
+
+    def _stored_network(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> StackedNetwork:
+        return StackedNetwork.from_tensors(tensors, self._activation(likelihood))
 
     def _activation(self, likelihood: Likelihood) -> Activation:
         # ReLU is the cheapest, and classifies as well; a smooth function fits smooth targets better.
-        return self.activation or ("gelu" if isinstance(likelihood, Gaussian) else "relu")
+        return self.activation or ("gelu" if isinstance(likelihood, Gaussian) or self.network == "conv" else "relu")
 
-    @abstractmethod
-    def _objective(
-        self,
-        loss: Callable[..., Tensor],
-        batches: Tensor,
-        generator: torch.Generator,
-        device: torch.device,
-    ) -> Objective:
-        """What to train on, given the network's `loss(rows, masks=None)` and rows `[steps, members, minibatch]`."""
-
-    @abstractmethod
-    def _posterior(
-        self, network: StackedNetwork, likelihood: Likelihood, diagnostics: Mapping[str, float]
-    ) -> FittedNetwork: ...
-
-    def _fit(
-        self, x: Tensor, y: Tensor, likelihood: Likelihood, generator: torch.Generator, init: Posterior | None
-    ) -> FittedNetwork:
+    def _lesson(self, x: Tensor, y: Tensor, likelihood: Likelihood, generator: torch.Generator) -> Lesson:
         rows, features = x.shape
-        sizes = [features, *[self.width] * self.depth, likelihood.outputs]
-        start = StackedNetwork.random(self._members, sizes, self._activation(likelihood), generator)
+        is_dense = self.network == "dense"
+        minibatch = self.minibatch or (64 if is_dense else 32)
+        # Adam moves every weight about equally, so a wide input moves the first layer's output more.
+        rate = 0.02 * min(1.0, 16 / features) ** 0.4 if is_dense else 0.005 if self.network == "conv" else 0.002
+        augment = self.network == "conv" if self.augment is None else self.augment
+        return Lesson(
+            x=x,
+            y=y,
+            likelihood=likelihood,
+            generator=generator,
+            steps=self.steps or min(max(400 if is_dense else 300, math.ceil(25 * rows / minibatch)), 4000),
+            minibatch=min(minibatch, rows),
+            rate=self.learning_rate or rate,
+            weight_decay=self.weight_decay,
+            jittered=self.layout.image if augment else None,
+        )
+
+    def _start(self, lesson: Lesson, members: int, init: Any = None) -> StackedNetwork:
+        """Weights to train: random, or those of `init` if it has the same shapes."""
+        image = self.layout.image if self.network == "conv" else None
+        hidden = [self.width] * (max(self.depth - 1, 1) if image else self.depth)
+        sizes = [lesson.x.shape[1], *hidden, lesson.likelihood.outputs]
+        start = StackedNetwork.random(members, sizes, self._activation(lesson.likelihood), lesson.generator, image)
         if isinstance(init, FittedNetwork) and init.network.shapes() == start.shapes():
             start = replace(init.network, activation=start.activation)
-        network = start.map(lambda tensor: tensor.to(x.device, copy=True).requires_grad_())
-
-        def loss(batch: Tensor, masks: Tensor | None = None) -> Tensor:
-            inputs = torch.nn.functional.embedding(batch, x)  # x[batch], by a quicker kernel
-            return likelihood.loss(likelihood.link(network(inputs, masks)), y[batch])
-
-        steps = self.steps or min(max(400, math.ceil(25 * rows / self.minibatch)), 4000)
-        batches = shuffled_batches(rows, steps, self._members, min(self.minibatch, rows), generator)
-        # Adam moves every weight about equally, so a wide input moves the first layer's output more.
-        rate = self.learning_rate or 0.02 * min(1.0, 16 / features) ** 0.4
-        objective = self._objective(loss, batches, generator, x.device)
-        last = train(network.parameters(), *objective, one_cycle(rate, steps), self.weight_decay)
-        if not math.isfinite(last):
-            raise AcquireError(f"Training diverged. Try --set learning_rate={rate / 10:g}.")
-        return self._posterior(network.map(Tensor.detach), likelihood, {"steps": steps, "last_loss": last})
+        return start.map(lesson.trainable)

@@ -33,11 +33,14 @@ def train(
     plan: Sequence[Tensor],
     rates: Tensor,
     weight_decay: float,
+    *,
+    replayable: bool = True,
 ) -> float:
     """Update `parameters` in place, and return the last loss.
 
     Step `s` minimises `loss(*(part[s] for part in plan))` at `rates[s]`. All randomness is in the
-    plan, so a step can be replayed, and every device sees the same batches.
+    plan, so a step can be replayed, and every device sees the same batches. A loss with
+    randomness or Python logic of its own is not `replayable`.
     """
     device = parameters[0].device
     schedule = [part.to(device) for part in (rates, *plan)]
@@ -48,7 +51,7 @@ def train(
     def step(rate: Tensor, *inputs: Tensor) -> Tensor:
         value = loss(*inputs)
         # The fused kernel walks raw memory, so gradients must be laid out like their parameters.
-        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(value, parameters)]
+        gradients = [g.contiguous() for g in torch.autograd.grad(value, parameters, materialize_grads=True)]
         with torch.no_grad():
             adamw(
                 list(parameters), gradients, means, squares, [], counts,
@@ -57,8 +60,8 @@ def train(
             )  # fmt: skip
         return value.detach()
 
-    as_graph = device.type == "cuda" and len(rates) > _STEPS_BEFORE_CAPTURE
-    with torch.enable_grad():
+    as_graph = replayable and device.type == "cuda" and len(rates) > _STEPS_BEFORE_CAPTURE
+    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
         return (_run_as_graph if as_graph else _run_eagerly)(step, schedule).item()
 
 

@@ -81,12 +81,12 @@ def test_each_command_prints_one_json_document(cli):
     (round,) = cli("history", "--name", "pool", "--json").json["rounds"]
     assert [proposal["state"] for proposal in round["proposals"]] == ["skipped", "pending", "pending"]
     methods = cli("methods", "--json").json
-    assert [method["name"] for method in methods["surrogates"]] == ["auto", "ensemble", "dropout", "gp"]
+    assert {"auto", "ensemble", "dropout", "gp"} <= {method["name"] for method in methods["surrogates"]}
     for kind, names in {
-        "labelling": ["auto", "bald", "entropy", "margin", "random"],
-        "tuning": ["auto", "bald", "random", "ei", "thompson", "ucb", "ax"],
+        "labelling": "auto random bald batchbald epig entropy margin coverage badge lcmd ei thompson ucb",
+        "tuning": "auto bald random ei thompson ucb ax",
     }.items():
-        assert [method["name"] for method in methods["strategies"] if kind in method["kinds"]] == names
+        assert {method["name"] for method in methods["strategies"] if kind in method["kinds"]} == set(names.split())
     assert all(method["summary"] for group in methods.values() for method in group)
     assert "no campaign named" in json.loads(cli("status", "nope", "--json").out)["error"]
 

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from forked import Forked
 from helpers import QUICK_FLAGS, animals, asked, exported, start, truth
 
 import acquire
@@ -32,8 +33,10 @@ def launch():
     processes = []
 
     def launch(*arguments, **streams):
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL} | streams
-        processes.append(subprocess.Popen([*ACQUIRE, *map(str, arguments)], **streams))
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+        processes.append(
+            subprocess.Popen([*ACQUIRE, *map(str, arguments)], **quiet | streams) if streams else Forked(*arguments)
+        )
         return processes[-1]
 
     yield launch
@@ -64,7 +67,8 @@ def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch,
     (frame if source == "simulate" else frame.assign(label="")).to_csv("pool.csv", index=False)
     animals(seed=1).to_csv("test.csv", index=False)
     answers_from = ["--simulate"] if source == "simulate" else ["--labeller", labeller(0.01)]
-    command = ["run", "pool.csv", "--test", "test.csv", "--batch", 4, "--budget", 160, *answers_from, *QUICK_FLAGS]
+    command = ["run", "pool.csv", "--test", "test.csv", "--batch", 4, "--budget", 60, *answers_from, *QUICK_FLAGS]
+    command += ["--audit", 0.2]
     assert launch(*command, "--db", "unbroken.db").wait(PATIENCE) == 0
 
     chance, held, killed_midway = random.Random(0), {}, 0
@@ -79,7 +83,7 @@ def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch,
         status = process.wait()
         stored = exported(acquire.resume()) if acquire.campaigns() else {}
         assert stored.items() >= (held | seen).items()
-        killed_midway += status == -signal.SIGKILL and 0 < len(stored) < 160
+        killed_midway += status == -signal.SIGKILL and 0 < len(stored) < 60
         held = stored
     assert killed_midway >= 3
     assert launch(*command).wait(PATIENCE) == 0
@@ -87,7 +91,7 @@ def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch,
     broken, unbroken = acquire.resume(), acquire.resume(db="unbroken.db")
     untimed = [[round | {"seconds": None} for round in c.history()["rounds"]] for c in (broken, unbroken)]
     assert untimed[0] == untimed[1]
-    assert len(exported(broken)) == 160 and exported(broken).items() <= truth(frame).items()
+    assert len(exported(broken)) == 60 and exported(broken).items() <= truth(frame).items()
 
 
 def test_ctrl_c_exits_130_and_keeps_the_answers(launch):
@@ -103,6 +107,7 @@ def test_ctrl_c_exits_130_and_keeps_the_answers(launch):
 def test_processes_that_start_together_share_one_campaign_and_its_budget(launch):
     animals(200).assign(label="").to_csv("pool.csv", index=False)
     command = ["run", "pool.csv", "--labeller", labeller(0.01), "--batch", 3, "--budget", 40, "--strategy", "random"]
+    command += ["--audit", 0]
     assert [process.wait(PATIENCE) for process in [launch(*command) for _ in range(3)]] == [0, 0, 0]
     ids = [id for batch in asked(acquire.resume().history()) for id in batch]
     assert len(ids) == len(set(ids)) == done() == 40

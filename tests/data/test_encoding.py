@@ -3,12 +3,16 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import StandardScaler
 
-from acquire.data.encoding import fit_encoder
+from acquire.data.encoding import ArrayEncoder, TableEncoder
 from acquire.data.intake import infer_schema, make_part, read_source
 from acquire.data.pool import Pool
 from acquire.data.scaling import Scaler
 
 random = np.random.default_rng(0)
+
+
+def fit_encoder(pool):
+    return (ArrayEncoder if pool.schema.shape else TableEncoder).fit(pool)
 
 
 def pool_of(rows, like=None):

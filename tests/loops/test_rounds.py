@@ -23,8 +23,8 @@ def test_a_simulation_grades_every_round_and_ends_with_a_fit(surrogate):
     assert [status[key] for key in ("state", "done", "pending", "failed", "budget")] == ["done", 15, 0, 0, 15]
     assert [(r["round"], r["strategy"], r["done"], r["graded_on"]) for r in rounds] == [
         (1, "coverage", 6, 6),
-        (2, "bald", 12, 12),
-        (3, "bald", 15, 15),
+        (2, "coverage", 12, 12),
+        (3, "coverage", 15, 15),
     ]
     assert status["metrics"] == rounds[-1]["metrics"] and status["metrics"]["accuracy"] > 0.95
     assert (rounds[1]["surrogate"], rounds[1]["device"]) == (surrogate, "cpu") and min(
@@ -60,7 +60,7 @@ def test_a_simulation_chooses_as_if_it_did_not_know_the_labels():
     frame = animals()
     simulated = acquire.label(frame, "label", simulate=True, set=QUICK, batch=5, budget=15, db=":memory:")
     simulated.run()
-    by_hand = start(frame, batch=5, db=":memory:")
+    by_hand = start(frame, surrogate="auto", audit=0.1, batch=5, db=":memory:")
     for _ in range(3):
         answer(by_hand, frame)
     assert asked(simulated.history()) == asked(by_hand.history())

@@ -64,7 +64,7 @@ def test_dropout_variance_matches_the_closed_form():
     network = StackedNetwork(
         [torch.eye(3)[None], weights[None, :, None]], [torch.zeros(1, 1, 3), torch.zeros(1, 1, 1)], "relu"
     )
-    outputs = DropoutPosterior(network, Categorical(1), {}, 0.0, 0.3).draw(40_000, 0)(inputs)
+    outputs = DropoutPosterior(network=network, likelihood=Categorical(1), rate=0.3).draw(40_000, 0)(inputs)
     assert outputs.mean() == pytest.approx((inputs @ weights).item(), abs=0.03)
     assert outputs.var() == pytest.approx(0.3 / 0.7 * (inputs * weights).square().sum().item(), rel=0.03)
 

@@ -1,6 +1,5 @@
 """Several processes on one database, kills and Ctrl-C."""
 
-import multiprocessing
 import os
 import signal
 import subprocess
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from forked import CONTEXT
 from spaces import SQUARE, SQUARE_FILE, bowl, in_memory, play, script, trials_of
 
 import acquire
@@ -18,11 +18,7 @@ import acquire
 @pytest.fixture(scope="module")
 def processes():
     """They start from one that has imported torch, and share nothing else."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["acquire.loops.tuning.proposing", "acquire.loops.tuning.campaign", "alembic.command"]
-    )
-    return context
+    return CONTEXT
 
 
 def one_trial(db):

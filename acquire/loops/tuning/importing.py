@@ -71,8 +71,7 @@ def _without_optuna_names(table: Table, space: Space) -> Table:
     # A pruned trial's value is only its last report.
     complete = [row for row, state in enumerate(table.text("state")) if state == "COMPLETE"]
     _note_left_out(len(table) - len(complete), "that did not complete")
-    lines = [table.lines[row] for row in complete]
-    return replace(table, columns={name: column.take(complete) for name, column in columns.items()}, lines=lines)
+    return replace(table, columns=columns).take(complete)
 
 
 def _optuna_study(source: str | os.PathLike[str], name: str | None) -> Any:

@@ -1,21 +1,18 @@
 """What a caller may say about a tuning campaign, and the part of it that may change at any time."""
 
-import math
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from acquire.data.columns import Kind
 from acquire.errors import InputError
-from acquire.loops.changes import SharedChanges, whole_number
+from acquire.loops.changes import SharedChanges, seconds_in, whole_number
 from acquire.loops.tuning.running.commands import command_words
 from acquire.loops.tuning.running.functions import function_name
 from acquire.loops.tuning.settings import TuningSettings
 
 MOST_WORKERS = 256
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 Objective = str | Callable[..., Any]
 
@@ -39,7 +36,7 @@ class TuningChanges(SharedChanges):
         if values.get("replicates", 1) > 1 and settings.table:
             raise InputError("--replicates does not go with a table. Repeat its rows instead.")
         if self.timeout is not None:
-            values["timeout"] = _seconds(self.timeout)
+            values["timeout"] = seconds_in("--timeout", self.timeout)
         if self.early_stop is not None:
             values["early_stop"] = bool(self.early_stop)
         ways = {"a command": self.command, "--objective": self.objective, "--simulate": settings.simulate}
@@ -66,12 +63,3 @@ class Setup:
     types: Mapping[str, Kind] | None = None
     simulate: bool | None = None
     seed: int | None = None
-
-
-def _seconds(timeout: float | str) -> float | None:
-    """0 lifts the limit."""
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-?\d+)? ?([smhd]?)", str(timeout).strip().lower())
-    seconds = float(match[1] + (match[2] or "")) * _SECONDS[match[3]] if match else math.inf
-    if not math.isfinite(seconds):
-        raise InputError(f"--timeout {timeout} is no length of time. Give seconds, or write it like 90s, 15m or 2h.")
-    return seconds or None

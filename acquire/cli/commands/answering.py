@@ -1,0 +1,136 @@
+"""The commands that hand rows or trials out, and take answers in."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import acquire
+from acquire.cli import flags, output, views
+from acquire.errors import counted
+
+if TYPE_CHECKING:
+    pass
+
+app = Typer()
+
+
+@app.command()
+def ask(
+    bare_name: flags.BareName = None,
+    batch: Annotated[int | None, Option(metavar="N", help="Rows or trials to ask for, this time only.")] = None,
+    pending: Annotated[bool, Option("--pending", help="The outstanding ones again, and no new ones.")] = False,
+    out: flags.Out = None,
+    by: flags.By = None,
+    hold: Annotated[
+        str | None, Option(metavar="TIME", help="After this long, as in 2h or 3d, the rows go to whoever asks next.")
+    ] = None,
+    device: flags.Device = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Write the next rows to label, or trials to run, to a file."""
+    from acquire.cli.driving import announce
+
+    campaign: Any = acquire.resume(flags.one_name(bare_name, name), db=db)
+    proposals = campaign.ask(
+        batch, pending=pending, out=out, device=device, **flags.for_people(campaign, by=by, hold=hold)
+    )
+    status, hints = campaign.status(), views.Hints(db, campaign.name)
+    if proposals and not out and not as_json:
+        out = campaign._hand_out(proposals, **flags.for_people(campaign, by=by))
+    if not proposals:
+        cause = f"No {views.noun(status)}s are pending." if pending else "Nothing more can be asked for."
+        output.say(f"{cause} {hints.next_step(status)}", stderr=as_json)
+    elif out:
+        announce(out, len(proposals), status, hints, stderr=as_json)
+    if as_json:
+        output.document(status | {"file": out, "proposals": [asdict(proposal) for proposal in proposals]})
+
+
+@app.command()
+def tell(
+    file: Annotated[str, Argument(metavar="FILE", help="A table with `id` and the answers' columns.")],
+    by: flags.By = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Hand in answers: any of them, in any order."""
+    campaign = acquire.resume(name, db=db)
+    told = campaign.tell(file, **flags.for_people(campaign, by=by))
+    others = {"corrected": "corrected", "unchanged": "stored already", "empty": "left empty"}
+    summary = "".join(f", {told[key]:,} {words}" for key, words in others.items() if told[key])
+    _report(campaign, db, {"told": told}, f"Stored {counted(told['new'], 'new answer')}{summary}.", as_json)
+
+
+@app.command()
+def skip(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="Ids of pending rows or trials.")],
+    by: flags.By = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Set aside pending rows that cannot be labelled, or trials that cannot be run."""
+    campaign = acquire.resume(name, db=db)
+    campaign.skip(ids, **flags.for_people(campaign, by=by))
+    _report(campaign, db, {}, f"Skipped {counted(len(set(ids)), views.noun(campaign.status()))}.", as_json)
+
+
+@app.command()
+def undo(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="Ids of answered or skipped rows or trials.")],
+    by: flags.By = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Make answered or skipped rows or trials pending again. The history keeps their answers."""
+    campaign = acquire.resume(name, db=db)
+    campaign.undo(ids, **flags.for_people(campaign, by=by))
+    _report(campaign, db, {}, f"Restored {counted(len(set(ids)), views.noun(campaign.status()))}.", as_json)
+
+
+@app.command()
+def release(
+    ids: Annotated[list[str] | None, Argument(metavar="[ID...]", help="Default: all of that person's rows.")] = None,
+    by: flags.By = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Give pending rows up, to whoever asks next."""
+    campaign = flags.labelling(acquire.resume(name, db=db), "`release`")
+    count = campaign.release(ids or (), by=by)
+    _report(campaign, db, {"released": count}, f"Released {counted(count, 'row')}.", as_json)
+
+
+@app.command()
+def add(
+    file: Annotated[
+        str, Argument(metavar="FILE", help="More rows; for tuning, also an Optuna database or an Ax snapshot.")
+    ],
+    study: Annotated[str | None, Option(metavar="NAME", help="The Optuna study, if the file holds several.")] = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Add rows to a pool or a table of candidates, or import earlier trials."""
+    campaign = acquire.resume(name, db=db)
+    counts = campaign.add(file) if study is None else flags.tuning(campaign, "--study").add(file, study=study)
+    noun = views.noun(campaign.status())
+    owner = "the pool" if noun == "row" else "the campaign"
+    summary = f"Added {counted(counts['added'], noun)}; {owner} had {counts['already_there']:,} already"
+    answers = f", and {counts['answers']:,} of those brought a new answer" if counts["answers"] else ""
+    _report(campaign, db, counts, f"{summary}{answers}.", as_json)
+
+
+def _report(campaign: "flags.Campaign", db: str | None, counts: dict[str, Any], summary: str, as_json: bool) -> None:
+    status = campaign.status()
+    if as_json:
+        output.document(status | counts)
+    else:
+        output.say(f"{summary} Now {status['done']:,} done and {status['pending']:,} pending.")
+        output.say(views.Hints(db, campaign.name).next_step(status))

@@ -1,0 +1,121 @@
+"""The commands that show or save what a campaign holds."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option, Typer
+
+import acquire
+from acquire.cli import flags, output, views
+from acquire.errors import counted
+
+if TYPE_CHECKING:
+    from acquire.storage.store import Store
+
+app = Typer()
+
+
+@app.command()
+def status(
+    bare_name: flags.BareName = None, name: flags.Name = None, db: flags.Db = None, as_json: flags.AsJson = False
+) -> None:
+    """Show where a campaign stands."""
+    from acquire.loops import reports
+
+    report = _read(reports.status, db, flags.one_name(bare_name, name))
+    if as_json:
+        output.document(report)
+    else:
+        views.show_status(report, views.Hints(db, report["name"]))
+
+
+@app.command()
+def history(
+    bare_name: flags.BareName = None, name: flags.Name = None, db: flags.Db = None, as_json: flags.AsJson = False
+) -> None:
+    """Show each round; with --json, each proposal too."""
+    from acquire.loops import reports
+
+    (output.document if as_json else views.show_history)(_read(reports.history, db, flags.one_name(bare_name, name)))
+
+
+@app.command()
+def best(
+    bare_name: flags.BareName = None, name: flags.Name = None, db: flags.Db = None, as_json: flags.AsJson = False
+) -> None:
+    """Show a tuning campaign's best trial, or its Pareto set."""
+    from acquire.cli.tuning_views import show_best
+
+    campaign = flags.tuning(acquire.resume(flags.one_name(bare_name, name), db=db), "`best`")
+    if as_json:
+        output.document(campaign.best())
+    else:
+        show_best(campaign.best(), campaign.status())
+
+
+@app.command()
+def review(
+    bare_name: flags.BareName = None,
+    top: Annotated[int, Option(metavar="N", help="How many doubtful labels to list.")] = 20,
+    out: flags.Out = None,
+    device: flags.Device = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """List the labels that are most likely wrong, and those on which people disagree."""
+    from acquire.cli.quality_views import show_review
+
+    campaign = flags.labelling(acquire.resume(flags.one_name(bare_name, name), db=db), "`review`")
+    found = campaign.review(top, out=out, device=device)
+    if as_json:
+        output.document(found | {"file": out})
+    else:
+        show_review(found, out, views.Hints(db, campaign.name).command)
+
+
+@app.command("list")
+def list_campaigns(db: flags.Db = None, as_json: flags.AsJson = False) -> None:
+    """List the database's campaigns."""
+    statuses = acquire.campaigns(db)
+    if as_json:
+        output.document({"campaigns": statuses})
+    else:
+        views.show_campaigns(statuses)
+
+
+@app.command()
+def methods(db: flags.UnusedDb = None, as_json: flags.AsJson = False) -> None:
+    """List the surrogates, the strategies and their settings."""
+    (output.document if as_json else views.show_methods)(acquire.methods())
+
+
+@app.command()
+def export(
+    bare_name: flags.BareName = None,
+    out: flags.Out = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Write every answered row or finished trial to a file. For tuning, a .json file is an Ax snapshot."""
+    if out is None:
+        raise acquire.InputError("export needs a file to write. Add --out labels.csv.")
+    campaign = acquire.resume(flags.one_name(bare_name, name), db=db)
+    rows = len(campaign.export(out))
+    if as_json:
+        output.document({"name": campaign.name, "file": out, "rows": rows})
+    else:
+        noun = "answered row" if campaign.status()["kind"] == "labelling" else "finished trial"
+        output.say(f"Wrote {counted(rows, noun)} to {out}.")
+
+
+def _read(report: "Callable[[Store, int], dict[str, Any]]", db: str | None, name: str | None) -> dict[str, Any]:
+    """A report straight from the store; a campaign object would import pandas."""
+    from acquire.loops.lookup import find_campaign
+    from acquire.storage.database import Database
+
+    database = Database(db)
+    record = find_campaign(database, name)
+    with database.read() as store:
+        return report(store, record.id)

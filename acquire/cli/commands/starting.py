@@ -1,0 +1,144 @@
+"""The commands that start a campaign, or carry one on."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+import acquire
+from acquire.cli import flags, views
+
+if TYPE_CHECKING:
+    pass
+
+app = Typer()
+
+
+@app.command()
+def run(
+    pool: Annotated[
+        str | None,
+        Argument(metavar="[POOL]", help="A table, an array, a file of texts or a folder of images. Default: a demo."),
+    ] = None,
+    target: flags.Target = None,
+    id: flags.Id = None,
+    ignore: flags.Ignore = None,
+    types: flags.Types = None,
+    text: flags.Text = None,
+    encoder: flags.Encoder = None,
+    task: flags.Task = None,
+    classes: flags.Classes = None,
+    strategy: flags.Strategy = None,
+    surrogate: flags.Surrogate = None,
+    settings: flags.Set = None,
+    batch: flags.Batch = None,
+    budget: flags.Budget = None,
+    simulate: flags.Simulate = False,
+    labeller: flags.Labeller = None,
+    no_prompt: flags.NoPrompt = False,
+    test: flags.Test = None,
+    targets: Annotated[str | None, Option(metavar="FILE", help="For epig: rows whose predictions matter.")] = None,
+    audit: flags.Audit = None,
+    until: flags.Until = None,
+    overlap: flags.Overlap = None,
+    by: flags.By = None,
+    seed: flags.Seed = None,
+    device: flags.Device = None,
+    name: flags.NewName = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Start a labelling campaign, or carry on the one of this name."""
+    from acquire.cli.driving import drive
+
+    campaign = acquire.label(
+        pool, target, id=id, ignore=ignore, types=types, task=task, classes=classes, strategy=strategy,
+        surrogate=surrogate, set=flags.settings_of(settings), batch=batch, budget=budget, simulate=simulate or None,
+        labeller=labeller, test=test, audit=audit, seed=seed, device=device, name=name, db=db, text=text,
+        encoder=encoder, targets=targets, until=until, overlap=overlap,
+    )  # fmt: skip
+    drive(campaign, views.Hints(db, campaign.name), no_prompt=no_prompt, as_json=as_json, by=by)
+
+
+@app.command()
+def tune(
+    space: Annotated[str, Argument(metavar="SPACE", help="A YAML file of parameters, or a table of candidate rows.")],
+    command: Annotated[
+        list[str] | None, Argument(metavar="[-- COMMAND {parameter}...]", help="Runs a trial, and prints its results.")
+    ] = None,
+    minimize: Annotated[list[str] | None, Option(metavar="COL", help="A result to lower. May be repeated.")] = None,
+    maximize: Annotated[list[str] | None, Option(metavar="COL", help="A result to raise. May be repeated.")] = None,
+    require: Annotated[
+        list[str] | None, Option(metavar="'COL <= N'", help="A limit on a result. May be repeated.")
+    ] = None,
+    id: flags.Id = None,
+    ignore: flags.Ignore = None,
+    types: flags.Types = None,
+    descriptors: Annotated[
+        list[str] | None, Option(metavar="COL=FILE", help="Numbers that describe a column's values. May be repeated.")
+    ] = None,
+    simulate: flags.Simulate = False,
+    objective: flags.Objective = None,
+    workers: flags.Workers = None,
+    timeout: flags.Timeout = None,
+    early_stop: flags.EarlyStop = None,
+    replicates: flags.Replicates = None,
+    strategy: flags.Strategy = None,
+    surrogate: flags.Surrogate = None,
+    settings: flags.Set = None,
+    batch: flags.Batch = None,
+    budget: flags.Budget = None,
+    seed: flags.Seed = None,
+    device: flags.Device = None,
+    name: flags.NewName = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Start a tuning campaign, or carry on the one of this name."""
+    from acquire.cli.driving import drive
+
+    campaign = acquire.tune(
+        space, minimize=minimize, maximize=maximize, require=require, id=id, ignore=ignore, types=types,
+        descriptors=flags.settings_of(descriptors, "--descriptors", "COL=FILE"), simulate=simulate or None,
+        command=command, objective=objective, workers=workers, timeout=timeout, early_stop=early_stop,
+        replicates=replicates, strategy=strategy, surrogate=surrogate, set=flags.settings_of(settings), batch=batch,
+        budget=budget, seed=seed, device=device, name=name, db=db,
+    )  # fmt: skip
+    drive(campaign, views.Hints(db, campaign.name), no_prompt=True, as_json=as_json)
+
+
+@app.command()
+def resume(
+    bare_name: flags.BareName = None,
+    budget: flags.Budget = None,
+    batch: flags.Batch = None,
+    classes: flags.Classes = None,
+    strategy: flags.Strategy = None,
+    surrogate: flags.Surrogate = None,
+    settings: flags.Set = None,
+    labeller: flags.Labeller = None,
+    no_prompt: flags.NoPrompt = False,
+    audit: flags.Audit = None,
+    until: flags.Until = None,
+    overlap: flags.Overlap = None,
+    by: flags.By = None,
+    objective: flags.Objective = None,
+    workers: flags.Workers = None,
+    timeout: flags.Timeout = None,
+    early_stop: flags.EarlyStop = None,
+    replicates: flags.Replicates = None,
+    device: flags.Device = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Carry a campaign on. Flags left out keep their stored values."""
+    from acquire.cli.driving import drive
+
+    campaign = acquire.resume(
+        flags.one_name(bare_name, name), classes=classes, strategy=strategy, surrogate=surrogate,
+        set=flags.settings_of(settings), batch=batch, budget=budget, labeller=labeller, objective=objective,
+        workers=workers, timeout=timeout, early_stop=early_stop, replicates=replicates, device=device, db=db,
+        audit=audit, until=until, overlap=overlap,
+    )  # fmt: skip
+    flags.for_people(campaign, by=by)
+    drive(campaign, views.Hints(db, campaign.name), no_prompt=no_prompt, as_json=as_json, by=by)

@@ -1,0 +1,26 @@
+"""Audit rows: a random sample of the pool, which grades the model and never trains it.
+
+Each row has a fixed random number. Strategies leave alone the rows whose number is below the audit's share, or the
+sample would lack the hard rows that they take. The audit asks for those rows from the lowest number up.
+"""
+
+import math
+
+import numpy as np
+
+from acquire.data.pool import Positions
+from acquire.loops.snapshot import Snapshot
+from acquire.seeds import derive_seed
+
+
+def split_open_rows(snapshot: Snapshot, open_rows: Positions, size: int) -> tuple[Positions, Positions]:
+    """The audit's rows for a batch of `size`, and the rows among which a strategy may choose the others."""
+    if not (share := snapshot.settings.audit):
+        return open_rows[:0], open_rows
+    numbers = np.random.default_rng(derive_seed(snapshot.record.seed, "audit")).random(len(snapshot.pool))[open_rows]
+    asked = sum(proposal.round is not None for proposal in snapshot.proposals)
+    due = math.floor(share * (asked + size) + 1e-9) - math.floor(share * asked + 1e-9)
+    reserved = int(np.count_nonzero(numbers < share))
+    due = max(due, size - (len(open_rows) - reserved))
+    aside = np.flatnonzero(numbers < share) if due <= reserved else np.argsort(numbers)[:due]
+    return open_rows[aside[np.argsort(numbers[aside])[:due]]], np.delete(open_rows, aside)
