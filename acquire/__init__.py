@@ -8,32 +8,41 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from acquire.errors import AcquireError, InputError
-from acquire.loops.api import campaigns, compare, label, methods, resume, tune
+from acquire.loops.api import campaigns, label, methods, resume, tune
+from acquire.loops.studies import compare, evaluate, load_model
 
 if TYPE_CHECKING:
     from acquire.loops.labelling import LabellingCampaign, Proposal
     from acquire.loops.tuning.campaign import Trial, TuningCampaign
+    from acquire.models.predictor import Predictor
 
 __version__ = "0.1.0"
 __all__ = [
     "AcquireError",
     "InputError",
     "LabellingCampaign",
+    "Predictor",
     "Proposal",
     "Trial",
     "TuningCampaign",
     "campaigns",
     "compare",
+    "evaluate",
     "label",
+    "load_model",
     "methods",
     "resume",
     "tune",
 ]
+_HEAVY = {
+    "acquire.loops.labelling": ("LabellingCampaign", "Proposal"),
+    "acquire.loops.tuning.campaign": ("TuningCampaign", "Trial"),
+    "acquire.models.predictor": ("Predictor",),
+}
 
 
 def __getattr__(name: str) -> object:
-    if name in ("LabellingCampaign", "Proposal"):
-        return getattr(_import_module("acquire.loops.labelling"), name)
-    if name in ("TuningCampaign", "Trial"):
-        return getattr(_import_module("acquire.loops.tuning.campaign"), name)
+    for module, names in _HEAVY.items():
+        if name in names:
+            return getattr(_import_module(module), name)
     raise AttributeError(f"module 'acquire' has no attribute {name!r}")

@@ -81,6 +81,7 @@ EarlyStop = Annotated[
     bool | None,
     Option("--early-stop/--no-early-stop", help="Stop hopeless trials by their progress reports. Default: on."),
 ]
+ModelFolder = Annotated[str | None, Option("--model", metavar="DIR", help="A folder from `export --model`.")]
 Replicates = Annotated[int | None, Option(metavar="N", help="Trials of each point. Default: 1.")]
 
 
@@ -107,6 +108,12 @@ def tuning(campaign: "Campaign", feature: str) -> "TuningCampaign":
     if not hasattr(campaign, "best"):
         raise InputError(f"{feature} is for tuning, and {campaign.name!r} labels rows. See `acquire status`.")
     return cast("TuningCampaign", campaign)
+
+
+def with_model(campaign: "Campaign") -> Any:
+    if not hasattr(campaign, "model"):
+        raise InputError(f"{campaign.name!r} is a bandit, which has no model to hand out. Use `acquire bandit`.")
+    return campaign
 
 
 def for_people(campaign: "Campaign", **values: str | None) -> dict[str, Any]:

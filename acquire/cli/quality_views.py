@@ -8,7 +8,7 @@ from acquire.errors import counted, listed
 
 Json = Mapping[str, Any]
 
-_SHARES = ("accuracy", "balanced_accuracy", "coverage_90")
+_SHARES = ("accuracy", "balanced_accuracy", "coverage_90", "stability")
 _VERDICTS = {"go on": "Go on", "slowing": "Gains are slowing", "stop": "You can stop"}
 _MOST_CURVE_ROWS = 20
 

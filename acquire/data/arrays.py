@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from acquire.data.cells import Column, text_column
+from acquire.data.limits import check_archive, check_shape
 from acquire.errors import InputError, listed
 from acquire.notes import held_notes, note
 
@@ -54,10 +55,14 @@ def read_arrays(source: Path | Mapping[str, ArrayLike] | ArrayLike) -> tuple[Arr
     """`x`, `[rows, ...]`, and the labels as text, if there are any."""
     name = array_name(source)
     try:
+        if isinstance(source, Path):
+            check_archive(source, source, source.stat().st_size)
         loaded = np.load(source, mmap_mode="r", allow_pickle=False) if isinstance(source, Path) else source
         parts = loaded if isinstance(loaded, Mapping) else {"x": loaded}
         x, y = (np.asarray(parts[key]) if key in parts else None for key in ("x", "y"))
         keys = list(parts)
+    except InputError:
+        raise
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         cause = "it is damaged, or holds Python objects" if "pickle" in str(error).lower() else error
         raise InputError(f"{name} cannot be read as arrays ({cause}). Save numbers with numpy.save.") from None
@@ -65,6 +70,7 @@ def read_arrays(source: Path | Mapping[str, ArrayLike] | ArrayLike) -> tuple[Arr
         raise InputError(f"{name} has no array 'x', only {listed(keys)}. Save it as numpy.savez(file, x=..., y=...).")
     if x.dtype.kind not in "biuf" or x.ndim == 0 or x.size == 0:
         raise InputError(f"{name} holds {x.dtype} of shape {x.shape}. It needs numbers, with at least one row.")
+    check_shape(name, len(x))
     if y is not None and y.shape not in ((len(x),), (len(x), 1)):
         raise InputError(f"{name} has x of shape {x.shape} and y of shape {y.shape}. Give y one value for each row.")
     if others := [key for key in keys if key not in ("x", "y")]:

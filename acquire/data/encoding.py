@@ -72,6 +72,16 @@ class TableEncoder:
                 note(f"Column {name!r} has {len(counts):,} categories; only the {MOST_CATEGORIES} commonest count.")
 
 
+def rows_out_of_place(encoder: TableEncoder, pool: Pool) -> NDArray[np.bool_]:
+    """Those with a category that the encoder never saw, or with no value where it always saw one."""
+    found = np.zeros(len(pool), dtype=bool)
+    for place, name in enumerate(encoder.measured):
+        found |= place not in encoder.scaler.gappy and np.isnan(pool.values(name))
+    for name, kept in encoder.categories.items():
+        found |= len(kept) < MOST_CATEGORIES and ~_Categories(pool, name).indicators(kept).any(1)
+    return found
+
+
 def note_unseen_categories(pool: Pool, other: Pool, source: str, consequence: str) -> None:
     for name in (name for name, kind in pool.schema.kinds.items() if kind == "category"):
         if unseen := sorted(set(_Categories(other, name).keys) - set(_Categories(pool, name).keys) - {""}):

@@ -1,12 +1,16 @@
 """Finds the table in the rows of a CSV file or a sheet, which may hold titles and empty rows too."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import median_high
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from acquire.data.cells import cell_text, filled, fold, tidied
+from acquire.data.cells import Column, cell_text, filled, fold, tidied
+from acquire.data.limits import check_shape
 from acquire.data.table import Table, column_names
 from acquire.errors import InputError, counted, listed
 from acquire.notes import note
@@ -15,40 +19,58 @@ Record = tuple[int, Sequence[str]]
 """A row's number in its file, and its cells."""
 
 HEADER_WITHIN = 30
+_TOTALS = ("total", "totals", "sum", "grand total")
 
 
-def table_from_grid(source: str, records: Iterable[Record], expected: Collection[str], unit: str) -> Table:
-    """`expected` are column names that help to recognise the header."""
-    rows: list[Record] = []
-    empty: list[int] = []
-    for line, row in records:
-        if any(map(str.strip, row)):
-            rows.append((line, row))
-        elif len(row) > 1:
-            empty.append(line)
-    if not rows:
-        raise InputError(f"{source} is empty. It needs a header and at least one row.")
-    start = _header_position([cells for _, cells in rows[:HEADER_WITHIN]], expected)
-    (header_line, header), body = rows[start], rows[start + 1 :]
-    if start:
-        note(f"{source}: the header is on {unit} {header_line}; left out {counted(start, unit)} above it.")
-    header = [cell_text(cell) for cell in header]
-    _refuse_ragged(source, header, body, unit)
+@dataclass(frozen=True)
+class Header:
+    """It is on `line` of `source`, counted in the file's own `unit`."""
 
-    # One pass in the order of memory; Arrow then picks out the columns.
-    padding = [""] * len(header)
-    flat = pa.array([cell for _, row in body for cell in [*row, *padding][: len(header)]], pa.large_string())
-    cells = [tidied(flat.take(np.arange(first, len(flat), len(header)))) for first in range(len(header))]
-    named = zip(column_names(source, header), header, cells, strict=True)
-    columns = {name: column for name, typed, column in named if typed or filled(column).any()}
-    if len(body) > 2 and fold(last := body[-1][1][0]).rstrip(":") in ("total", "totals", "sum", "grand total"):
-        note(f"{source}, {unit} {body[-1][0]} starts with {last!r} and was read as data. Delete it if it is a sum.")
-    # pandas leaves the name of its first column, the index, empty.
-    if unnamed := [name for name in list(columns)[1:] if name not in header]:
-        note(f"{source}: the header, on {unit} {header_line}, has no name for {listed(unnamed)}. Is it the header?")
-    gap = next((line for line in empty if body and header_line < line < body[-1][0]), None)
-    caveat = f"empty ones, such as {unit} {gap}, do not count" if gap else ""
-    return Table(source, columns, [line for line, _ in body], unit, position_caveat=caveat)
+    source: str
+    unit: str
+    line: int
+    cells: list[str]
+
+    @classmethod
+    def among(cls, source: str, records: Iterable[Record], expected: Collection[str], unit: str) -> Self:
+        """`expected` are column names that help to recognise it."""
+        rows = list(islice((record for record in records if any(map(str.strip, record[1]))), HEADER_WITHIN))
+        if not rows:
+            raise InputError(f"{source} is empty. It needs a header and at least one row.")
+        check_shape(source, columns=max(len(cells) for _, cells in rows))
+        line, cells = rows[start := _header_position([cells for _, cells in rows], expected)]
+        if start:
+            note(f"{source}: the header is on {unit} {line}; left out {counted(start, unit)} above it.")
+        return cls(source, unit, line, [cell_text(cell) for cell in cells])
+
+    def table_of(self, records: Iterable[Record]) -> Table:
+        """Of the records below it."""
+        body: list[Record] = []
+        empty: list[int] = []
+        for line, row in records:
+            if any(map(str.strip, row)):
+                body.append((line, row))
+            elif len(row) > 1:
+                empty.append(line)
+        _refuse_ragged(self.source, self.cells, body, self.unit)
+        # One pass in the order of memory; Arrow then picks out the columns.
+        width, padding = len(self.cells), [""] * len(self.cells)
+        flat = pa.array([cell for _, row in body for cell in [*row, *padding][:width]], pa.large_string())
+        cells = [tidied(flat.take(np.arange(first, len(flat), width))) for first in range(width)]
+        gap = next((line for line in empty if body and line < body[-1][0]), None)
+        caveat = f"empty ones, such as {self.unit} {gap}, do not count" if gap else ""
+        return replace(self.table_with(cells, [line for line, _ in body]), position_caveat=caveat)
+
+    def table_with(self, cells: Sequence[Column], lines: Sequence[int]) -> Table:
+        source, unit = self.source, self.unit
+        named = zip(column_names(source, self.cells), self.cells, cells, strict=True)
+        columns = {name: column for name, typed, column in named if typed or filled(column).any()}
+        if len(lines) > 2 and fold(last := cells[0][-1].as_py()).rstrip(":") in _TOTALS:
+            note(f"{source}, {unit} {lines[-1]} starts with {last!r} and was read as data. Delete it if it is a sum.")
+        # pandas leaves the name of its first column, the index, empty.
+        if unnamed := [name for name in list(columns)[1:] if name not in self.cells]:
+            note(f"{source}: the header, on {unit} {self.line}, has no name for {listed(unnamed)}. Is it the header?")
+        return Table(source, columns, lines, unit)
 
 
 def _header_position(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:

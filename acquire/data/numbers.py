@@ -1,5 +1,6 @@
 """Numbers as people write them: a decimal point or comma, grouped thousands, a percent sign."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from acquire.data.cells import Column, flags, is_ascii, is_numeric
+from acquire.errors import InputError
 
 _NO_VALUE = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "\\n"], pa.large_string())
 
@@ -66,3 +68,11 @@ def _read(text: Column, decimal: str) -> NDArray[np.float64]:
     fits = pc.match_substring_regex(text, rf"^[+-]?(({whole})({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?( ?%)?$")
     digits = pc.replace_substring_regex(pc.if_else(fits, text, None), rf"{group}|%|^\+", "")
     return np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def share_in(flag: str, share: object) -> float:
+    """From 0.1 or 10%."""
+    match = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e-\d+)?) ?(%?)", str(share).strip())
+    if not match or (value := float(match[1]) / (100 if match[2] else 1)) > 1:
+        raise InputError(f"{flag} {share} is no share. Give one from 0 to 1, such as 0.1 or 10%.")
+    return value

@@ -1,25 +1,26 @@
 """Reads a table from a file or a DataFrame. No cell is given a type here that its source did not give it."""
 
-import csv
 import gzip
 import io
 import json
 import os
 import re
+import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy import base_repr
 
-from acquire.data.cells import Column, cell_text, fold, text_column, tidied
-from acquire.data.formulas import unescape_formulas
-from acquire.data.grid import HEADER_WITHIN, Record, table_from_grid
-from acquire.data.numbers import doubtful_point
+from acquire.data.cells import Column, cell_text, fold, is_numeric, text_column, tidied
+from acquire.data.delimited import DELIMITERS, delimited_tables
+from acquire.data.grid import HEADER_WITHIN, Header
+from acquire.data.limits import LONGEST_CELL, MOST_SHEET_CELLS, check_archive, check_shape, check_size, most_unpacked
 from acquire.data.table import Table, column_names
 from acquire.errors import InputError, listed
 from acquire.notes import note
@@ -28,42 +29,69 @@ PathLike = str | os.PathLike[str]
 
 TEXT_COLUMN = "text"
 
-_DELIMITERS = ",;\t|"
-_SAMPLE_OF_LINE = 2000
-
 
 def read_table(source: PathLike | pd.DataFrame, expected: Collection[str] = ()) -> Table:
     """`expected` are column names that help to find the header."""
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
+        return checked(_from_frame(source))
     path = existing_file(source)
     reader = _READERS.get(format_of(path))
     if reader is None:
         raise InputError(f"{path} is of no format that acquire reads as a table. Save it as {listed(_READERS)}.")
-    return reader(str(path), file_bytes(path), expected)
+    return checked(reader(str(path), file_bytes(path), expected))
+
+
+def checked(table: Table) -> Table:
+    check_shape(table.source, len(table), len(table.columns))
+    for name, column in table.columns.items():
+        if not is_numeric(column) and column.nbytes > LONGEST_CELL:
+            lengths = pc.binary_length(column).to_numpy()
+            if lengths.max() > LONGEST_CELL and len(column[row := int(lengths.argmax())].as_py()) > LONGEST_CELL:
+                raise InputError(
+                    f"{table.place(row)}: column {name[:40]!r} has over {LONGEST_CELL:,} characters, the limit for a "
+                    "cell. Shorten it."
+                )
+    return table
 
 
 def read_lines(path: Path, expected: Collection[str]) -> Table | None:
-    """A text file as one text a line. None if it is a table: its first line, or its header, names a column."""
-    lines = dict(enumerate(io.StringIO(decode(file_bytes(path)), newline=None), 1))
-    lines = {number: line for number, line in lines.items() if line.strip()}
-    names = {fold(name) for name in expected}
-    for place, line in enumerate(islice(lines.values(), HEADER_WITHIN)):
-        cells = {fold(cell).strip('"') for cell in re.split(f"[{_DELIMITERS}]", line)}
-        if len(names & cells) > (place > 0):
-            return None
-    if not lines:
+    """A text file as one text a line. None if it is a table."""
+    if names_a_column(text := decode(file_bytes(path)), expected):
+        return None
+    if not text.strip():
         raise InputError(f"{path} is empty. Give it one text a line.")
-    gaps = "empty lines do not count" if max(lines) > len(lines) else ""
-    return Table(str(path), {TEXT_COLUMN: text_column(lines.values())}, list(lines), "line", position_caveat=gaps)
+    return checked(lines_table(str(path), text, 1))
+
+
+def names_a_column(text: str, expected: Collection[str]) -> bool:
+    """In its first line, or as a header further down."""
+    names, lines = {fold(name) for name in expected}, filter(str.strip, io.StringIO(text[: 2**20], newline=None))
+    return any(
+        len(names & {fold(cell).strip('"') for cell in re.split(f"[{DELIMITERS}]", line)}) > (place > 0)
+        for place, line in enumerate(islice(lines, HEADER_WITHIN))
+    )
+
+
+def lines_table(source: str, text: str, first_line: int) -> Table:
+    lines = {number: line for number, line in enumerate(io.StringIO(text, newline=None), first_line) if line.strip()}
+    gaps = "empty lines do not count" if max(lines, default=0) >= first_line + len(lines) else ""
+    return Table(source, {TEXT_COLUMN: text_column(lines.values())}, list(lines), "line", position_caveat=gaps)
 
 
 def file_bytes(path: Path) -> bytes:
     try:
-        content = path.read_bytes()
-        return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
+        check_size(path, size := path.stat().st_size)
+        if path.suffix.lower() != ".gz":
+            return path.read_bytes()
+        with gzip.open(path) as file:
+            check_size(path, len(content := file.read(most_unpacked(size) + 1)), most_unpacked(size))
+        return content
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} cannot be read ({error}). Check that the file is whole and yours to read.") from None
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} cannot be read ({error}). Check that the file is whole and yours to read.")
 
 
 def existing_file(source: PathLike) -> Path:
@@ -100,65 +128,45 @@ def decode(content: bytes) -> str:
 
 
 def _from_delimited(source: str, content: bytes, expected: Collection[str]) -> Table:
-    text = decode(content)
-    delimiter = _delimiter(list(islice(io.StringIO(text, newline=None), HEADER_WITHIN)), expected)
-    table = table_from_grid(source, _records(source, text, delimiter), expected, "line")
-    columns = {
-        unescape_formulas(pa.array([name]))[0].as_py(): unescape_formulas(c) for name, c in table.columns.items()
-    }
-    if delimiter != ";":
-        return replace(table, columns=columns)
-    for name, column in columns.items():
-        if (row := doubtful_point(column)) is not None:
-            note(f"{table.place(row)}: took the point in {column[row].as_py()!r}, column {name!r}, as a decimal point.")
-    return replace(table, columns=columns, decimal=",")
-
-
-def _delimiter(lines: list[str], expected: Collection[str]) -> str:
-    """The one that sets off the expected columns in the first line, such as a batch's. Else clevercsv's choice."""
-    names = {fold(name) for name in expected}
-    for delimiter in _DELIMITERS:
-        cells = [fold(cell).strip('"') for cell in "".join(lines[:1]).split(delimiter)]
-        if len(names.intersection(cells)) > 1:
-            return delimiter
-    from clevercsv import Detector
-
-    sample = "".join(line[:_SAMPLE_OF_LINE].rstrip("\n") + "\n" for line in lines)
-    dialect = Detector().detect(sample, delimiters=_DELIMITERS) if sample.strip() else None
-    return (dialect and dialect.delimiter) or ","
-
-
-def _records(source: str, text: str, delimiter: str) -> Iterator[Record]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{source}, line {line} cannot be read ({error}). Close its quotes, and double any quote inside them."
-        ) from None
+    return next(delimited_tables(source, [decode(content)], expected))
 
 
 def _from_workbook(source: str, content: bytes, expected: Collection[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
+        _check_workbook(source, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = (meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible)
         sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{source} is not a workbook that can be read ({error}). Save it again as .xlsx.") from None
     if len(sheets) > 1:
         note(f"{source} has several sheets; only the first, {sheets[0].name!r}, was read.")
     rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
-    return table_from_grid(source, enumerate(([cell_text(c) for c in row] for row in rows), 1), expected, "row")
+    records = list(enumerate(([cell_text(cell) for cell in row] for row in rows), 1))
+    header = Header.among(source, records, expected, "row")
+    return header.table_of(records[header.line :])
 
 
-def _from_json_lines(source: str, content: bytes, expected: Collection[str]) -> Table:
+def _check_workbook(source: str, content: bytes) -> None:
+    """Calamine holds every cell up to the last that is filled, however far off that is."""
+    check_archive(source, io.BytesIO(content), len(content))
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for name in (name for name in archive.namelist() if "worksheets/" in name and name.endswith(".xml")):
+            places = re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', archive.read(name))
+            columns = max((int(letters, 36) for letters in {letters for letters, _ in places}), default=10)
+            width = sum((int(digit, 36) - 9) * 26**power for power, digit in enumerate(base_repr(columns, 36)[::-1]))
+            if width * max((int(row) for _, row in places), default=0) > MOST_SHEET_CELLS:
+                raise InputError(
+                    f"{source} has a sheet that spans over {MOST_SHEET_CELLS:,} cells, which is the limit. "
+                    "Delete any stray cell far from the table, or save it as .csv."
+                )
+
+
+def from_json_lines(source: str, text: str, first_line: int = 1) -> Table:
     rows = {}
-    for number, line in enumerate(io.StringIO(decode(content), newline=None), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), first_line):
         if line.strip():
             if (row := json_row(line)) is None:
                 raise InputError(f'{source}, line {number} is not a JSON object. Write one {{"column": ...}} a line.')
@@ -166,15 +174,25 @@ def _from_json_lines(source: str, content: bytes, expected: Collection[str]) -> 
     if not rows:
         raise InputError(f"{source} is empty. It needs one JSON object a line.")
     names = dict.fromkeys(name for row in rows.values() for name in row)
+    check_shape(source, len(rows), len(names))
     columns = {name: pa.array([row.get(name, "") for row in rows.values()], pa.large_string()) for name in names}
     return Table(source, columns, list(rows), "line")
 
 
 def _from_parquet(source: str, content: bytes, expected: Collection[str]) -> Table:
     try:
-        table = pq.ParquetFile(pa.BufferReader(content)).read()
+        file = pq.ParquetFile(pa.BufferReader(content))
+        check_shape(source, file.metadata.num_rows, file.metadata.num_columns)
+        unpacked = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+        check_size(source, max(unpacked, 4 * file.metadata.num_rows * file.metadata.num_columns))
+        table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{source} is not a Parquet file that can be read ({error}). Write it again.") from None
+    return from_arrow(source, table, 0, len(table))
+
+
+def from_arrow(source: str, table: pa.Table, start: int, total: int) -> Table:
+    """The rows of a Parquet file from `start` on, of `total`."""
     names = column_names(source, [cell_text(name) for name in table.column_names])
     named = zip(names, table.columns, strict=True)
     # pandas saves an unnamed index under this name; it is no column of the user's.
@@ -183,8 +201,9 @@ def _from_parquet(source: str, content: bytes, expected: Collection[str]) -> Tab
         # A named index of evenly spaced numbers, such as ids from 1, is saved in the metadata alone.
         if isinstance(index, dict) and index["name"] and cell_text(index["name"]) not in columns:
             steps = range(index["start"], index["stop"], index["step"])
-            columns |= {cell_text(index["name"]): pa.array(steps)} if len(steps) == len(table) else {}
-    return Table(source, columns, range(1, len(table) + 1))
+            if len(steps) == total:
+                columns[cell_text(index["name"])] = pa.array(steps[start : start + len(table)])
+    return Table(source, columns, range(start + 1, start + len(table) + 1))
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
@@ -209,6 +228,5 @@ _READERS: dict[str, Callable[[str, bytes, Collection[str]], Table]] = {
     ".txt": _from_delimited,
     ".xlsx": _from_workbook,
     ".parquet": _from_parquet,
-    ".jsonl": _from_json_lines,
-    ".ndjson": _from_json_lines,
+    **dict.fromkeys([".jsonl", ".ndjson"], lambda source, content, expected: from_json_lines(source, decode(content))),
 }

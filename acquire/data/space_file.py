@@ -13,11 +13,11 @@ from acquire.data.cells import fold
 from acquire.data.descriptors import read_descriptors
 from acquire.data.domain import Domain
 from acquire.data.parameters import Choice, Parameter, Range, value_text
-from acquire.data.reading import PathLike, decode, existing_file, file_bytes
+from acquire.data.reading import PathLike, existing_file
 from acquire.data.space import Space
+from acquire.data.yaml_files import read_yaml
 from acquire.errors import InputError, listed, suggest
 
-SPACE_FORMATS = (".yaml", ".yml", ".json")
 MOST_PARAMETERS = 200
 MOST_OBJECTIVES = 4
 MOST_VALUES = 2000
@@ -33,7 +33,7 @@ def read_space(source: PathLike | Mapping[str, Any], goals: Goals, otherwise: Go
     """`goals` are given by flags, and add to the source's. `otherwise` stand in if neither names an objective."""
     path = None if isinstance(source, Mapping) else existing_file(source)
     try:
-        given = _keys(_builtin(source) if path is None else _load(path), Space.model_fields, "The space")
+        given = _keys(_builtin(source) if path is None else read_yaml(path), Space.model_fields, "The space")
         declared = given.get("parameters")
         if not isinstance(declared, dict) or not declared:
             raise InputError("The space has no parameters. List them like `x: {type: float, low: 0, high: 1}`.")
@@ -70,26 +70,6 @@ def checked(space: Space) -> Space:
     if "step" in map(fold, space.targets):
         raise InputError("A result cannot be named `step`, which marks a progress report. Rename it.")
     return space
-
-
-def _load(path: Path) -> object:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.constructor import SafeConstructor
-    from ruamel.yaml.error import YAMLError
-
-    class DatesAsText(SafeConstructor):
-        pass
-
-    DatesAsText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
-    # The pure reader follows YAML 1.2, where 1e-5 is a number and `no` is text.
-    reader = YAML(typ="safe", pure=True)
-    reader.Constructor = DatesAsText
-    try:
-        return reader.load(decode(file_bytes(path)))
-    except YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        place = f"line {mark.line + 1} " if mark else ""
-        raise InputError(f"{place}is not valid YAML ({problem}). Check its brackets and indentation.") from None
 
 
 def _builtin(value: object) -> Any:

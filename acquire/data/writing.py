@@ -1,16 +1,24 @@
 """Writes a table, whole or not at all, in the format that the file's name asks for."""
 
 import csv
+import glob
 import gzip
 import io
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+import shutil
+import socket
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import IO, cast
 
 import pandas as pd
+import psutil
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from acquire.data.cells import is_ascii, text_column
@@ -47,17 +55,67 @@ def write_table(path: Path, columns: Columns) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        with temporary.open("wb") as file:
-            file.write(gzip.compress(content) if path.suffix.lower() == ".gz" else content)
+    with whole_file(path) as file:
+        file.write(content)
+
+
+def write_stream(path: Path, tables: Iterable[pa.Table]) -> int:
+    """There is at least one table, and all have the same columns. Returns the number of rows."""
+    format, rows, held = format_of(path), 0, []
+    with whole_file(path) as file, ExitStack() as stack:
+        for number, table in enumerate(tables):
+            rows += len(table)
+            if format == ".parquet":
+                held = held or [stack.enter_context(pq.ParquetWriter(file, table.schema))]
+                held[0].write_table(table)
+            elif format == ".jsonl":
+                file.write(json_lines(table.to_pydict()))
+            elif format == ".xlsx":
+                _check_sheet(table.num_columns, rows)
+                held.append(table)
+            else:
+                _append_delimited(file, table, "," if format == ".csv" else "\t", is_first=not number)
+        if format == ".xlsx":
+            file.write(_workbook(pa.concat_tables(held).to_pydict()))
+    return rows
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    with draft_of(path) as draft:
+        with draft.open("wb") as file:
+            if path.suffix.lower() == ".gz":
+                with gzip.GzipFile(path.name, "wb", 6, file) as packed:
+                    yield cast(IO[bytes], packed)
+            else:
+                yield file
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(path)
+        draft.replace(path)
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """A hidden name beside `path`, for a file or a folder. It is deleted afterwards, as are those of killed runs."""
+    prefix = f".{path.name[:150]}.{socket.gethostname()[:40]}."
+    draft = path.with_name(f"{prefix}{os.getpid()}-{threading.get_native_id()}.tmp")
+    try:
+        for other in path.parent.glob(f"{glob.escape(prefix)}*-*.tmp"):
+            pid = other.name.removeprefix(prefix).partition("-")[0]
+            if pid.isdecimal() and not psutil.pid_exists(int(pid)):
+                _delete(other)
+        yield draft
     except OSError as error:
-        raise AcquireError(f"{path} could not be written ({error.strerror}). The campaign is intact.") from None
+        raise AcquireError(
+            f"{path} could not be written ({error.strerror or error}). The campaign is intact."
+        ) from None
     finally:
-        temporary.unlink(missing_ok=True)
+        _delete(draft)
+
+
+def _delete(path: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def to_frame(columns: Columns) -> pd.DataFrame:
@@ -94,6 +152,20 @@ def _delimited(columns: Columns, delimiter: str) -> bytes:
     return buffer.getvalue().encode("utf-8" if all(map(is_ascii, text)) else "utf-8-sig")
 
 
+def _append_delimited(file: IO[bytes], table: pa.Table, delimiter: str, *, is_first: bool) -> None:
+    names = escape_formulas(text_column(table.column_names))
+    columns = [escape_formulas(c.combine_chunks()) if pa.types.is_large_string(c.type) else c for c in table.columns]
+    if is_first and not all(is_ascii(c) for c in [names, *columns] if pa.types.is_large_string(c.type)):
+        file.write("\ufeff".encode())
+    options = pyarrow.csv.WriteOptions(include_header=is_first, delimiter=delimiter)
+    pyarrow.csv.write_csv(pa.table(columns, names.to_pylist()), file, options)
+
+
+def _check_sheet(columns: int, rows: int) -> None:
+    if columns > _SHEET_COLUMNS or rows >= _SHEET_ROWS:
+        raise AcquireError("The table has more rows or columns than a sheet holds. Write .csv or .parquet.")
+
+
 def _parquet(columns: Columns) -> bytes:
     buffer = io.BytesIO()
     pq.write_table(_to_arrow(columns), buffer)
@@ -103,8 +175,7 @@ def _parquet(columns: Columns) -> bytes:
 def _workbook(columns: Columns) -> bytes:
     from xlsxwriter import Workbook
 
-    if len(columns) > _SHEET_COLUMNS or max(map(len, columns.values())) >= _SHEET_ROWS:
-        raise AcquireError("The table has more rows or columns than a sheet holds. Write .csv or .parquet.")
+    _check_sheet(len(columns), max(map(len, columns.values())))
     buffer = io.BytesIO()
     with Workbook(buffer, {"in_memory": True}) as book:
         sheet = book.add_worksheet()

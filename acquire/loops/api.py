@@ -1,4 +1,4 @@
-"""The functions that `acquire` exports. Each imports what it needs only when it is called."""
+"""The exported functions that open campaigns. Each imports what it needs only when it is called."""
 
 from __future__ import annotations
 
@@ -62,37 +62,6 @@ def label(
     )  # fmt: skip
     beside = {role: rows for role, rows in (("test", test), ("targets", targets)) if rows is not None}
     return open_campaign(db, name, pool, beside, fixed, changes)
-
-
-def compare(
-    pool: Rows,
-    target: str | None = None,
-    *,
-    strategy: str | Iterable[str | Strategy] = "auto",
-    seeds: int = 5,
-    metric: str | None = None,
-    test: Rows | None = None,
-    id: str | None = None,
-    ignore: Names | None = None,
-    types: str | Mapping[str, str] | None = None,
-    text: Names | None = None,
-    encoder: str | None = None,
-    task: str | None = None,
-    surrogate: str | Surrogate | None = None,
-    set: Mapping[str, object] | None = None,
-    batch: int | None = None,
-    budget: int | None = None,
-    seed: int | None = None,
-    device: str | None = None,
-) -> dict[str, Any]:
-    """Replay strategies, and random, on a labelled pool. Returns what `acquire compare --json` prints."""
-    from acquire.loops import comparing
-    from acquire.loops.options import Changes, Fixed, name_list
-
-    fixed = Fixed.given(target, id, ignore, text, types, task=task, simulate=True, seed=seed, encoder=encoder)
-    changes = Changes(budget=budget, batch=batch, device=device, surrogate=surrogate, set=set, audit=0)
-    strategies = name_list(strategy) if isinstance(strategy, str) else list(strategy)
-    return comparing.compare(pool, test, strategies, seeds, metric, fixed, changes)
 
 
 def tune(

@@ -48,6 +48,8 @@ class SharedChanges:
             values |= changed_methods(settings, {role: getattr(self, role) for role in ROLES}, self.set or {})
             changed = replace(settings, **values)  # type: ignore[type-var]
             surrogate, strategy = (method_of(changed, role, self.supplied()).instance for role in ROLES)
+            if hasattr(surrogate, "check_task"):
+                surrogate.check_task(task)
             if hasattr(strategy, "check"):
                 strategy.check(task, draw_count(surrogate))
         return values
@@ -76,14 +78,6 @@ def seconds_in(flag: str, time: object) -> float | None:
     if not match or (seconds := float(match[1]) * _SECONDS[match[2]]) > _LONGEST_TIME:
         raise InputError(f"{flag} {time} is no length of time. Give seconds, or write it like 90s, 15m, 2h or 3d.")
     return seconds or None
-
-
-def share_in(flag: str, share: object) -> float:
-    """From 0.1 or 10%."""
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(%?)", str(share).strip())
-    if not match or (value := float(match[1]) / (100 if match[2] else 1)) > 1:
-        raise InputError(f"{flag} {share} is no share. Give one from 0 to 1, such as 0.1 or 10%.")
-    return value
 
 
 def id_list(ids: Iterable[object] | str) -> list[str]:

@@ -28,6 +28,7 @@ from acquire.storage.database import Database
 
 _BUDGET_WITHOUT_PEOPLE = 200
 _AUDIT_WITHOUT_TEST = 0.1
+_LEAST_TO_SPLIT, _MOST_HELD_OUT = 20, 5000
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def create_campaign(
 ) -> int | None:
     """As `Draft.save`."""
     draft = draft_campaign(source, beside, fixed, changes)
+    check_labels(draft.pool, draft.settings, source.table.source)
     if (campaign := draft.save(database, name)) is not None:
         inform(f"Created campaign {name!r} in {database.name}: {_summary(draft.pool, draft.settings, draft.budget)}")
         if fixed.task is None and draft.settings.classes is None and "test" not in beside:
@@ -94,13 +96,24 @@ def draft_campaign(source: Source, beside: Mapping[str, Source], fixed: Fixed, c
     settings = changes.applied_to(settings)
     check_goal(settings, has_test="test" in beside)
     pool = Pool(schema, [make_part(source, schema, answers_in(source, settings, []))])
-    _check_labels(pool, settings, source.table.source)
     _check_features(pool, source.table.source)
     parts = {role: part_beside(role, rows, pool, settings, pool.distinct_labels) for role, rows in beside.items()}
     check_models(pool, settings, changes, is_new=True)
     if budget is None and settings.answers_from != "people":
         budget = _BUDGET_WITHOUT_PEOPLE
     return Draft(settings, {"pool": pool.parts[0], **parts}, seed, budget)
+
+
+def with_held_out_rows(draft: Draft) -> Draft:
+    part, labelled = draft.parts["pool"], np.flatnonzero(draft.pool.is_labelled)
+    if len(labelled) < _LEAST_TO_SPLIT:
+        raise InputError(
+            f"There are {len(labelled)} labelled rows, and holding some out takes {_LEAST_TO_SPLIT}. Add more."
+        )
+    order = np.random.default_rng(draft.seed).permutation(labelled)
+    held, kept = map(np.sort, np.split(order, [min(len(order) // 4, _MOST_HELD_OUT)]))
+    inform(f"With no --test, {len(held):,} random rows of the pool are held out to grade by.")
+    return replace(draft, parts=draft.parts | {"pool": part.take(kept), "test": part.take(held)})
 
 
 def check_goal(settings: LabellingSettings, *, has_test: bool) -> None:
@@ -141,7 +154,8 @@ def part_beside(role: str, source: Source, pool: Pool, settings: LabellingSettin
     part = part.take(answered)
     if settings.task == "classify" and classes and set(classes).isdisjoint(answers):
         note(f"{table.source} has none of the pool's classes ({listed(classes, 5)}). Are they spelt the same way?")
-    note_unseen_categories(pool, Pool(schema, [part]), table.source, "those rows count as none of the others")
+    if pool.parts[0].columns:  # An exported model has no rows.
+        note_unseen_categories(pool, Pool(schema, [part]), table.source, "those rows count as none of the others")
     return part
 
 
@@ -182,7 +196,7 @@ def _task(source: Source, test: Source | None, target: str, fixed: Fixed, change
     return infer_task(cells, source.table.place)
 
 
-def _check_labels(pool: Pool, settings: LabellingSettings, source: str) -> None:
+def check_labels(pool: Pool, settings: LabellingSettings, source: str) -> None:
     empty = int((~pool.is_labelled).sum())
     if settings.simulate and empty == len(pool):
         raise InputError(f"{source} has no answers in {settings.target!r} for --simulate to reveal. Leave it out.")

@@ -23,6 +23,7 @@ from acquire.storage.records import ProposalRecord
 
 if TYPE_CHECKING:
     from acquire.loops.proposing import Proposer
+    from acquire.models.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -173,6 +174,13 @@ class LabellingCampaign:
             as_typed = columns if has_number_cells(path) else row_columns(pool, rows, typed=False) | target
             write_keeping_work(self._stored, path, as_typed)
         return to_frame(columns)
+
+    def model(self, *, train_on_all: bool = False, device: str | None = None) -> "Predictor":
+        """Fitted on the answers so far. With `train_on_all`, on the audit's too, which gives up its guarantees."""
+        from acquire.loops.exporting import labelling_model
+        from acquire.loops.snapshot import Snapshot
+
+        return labelling_model(Snapshot.of(self._stored), self._proposer.fitter, device, train_on_all=train_on_all)
 
     @cached_property
     def _proposer(self) -> "Proposer":

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,11 +15,24 @@ from acquire.storage.records import Json
 Role = Literal["surrogate", "strategy"]
 ROLES: tuple[Role, Role] = ("surrogate", "strategy")
 
-_NETWORKS = {"ensemble": "acquire.surrogates.ensemble:Ensemble", "dropout": "acquire.surrogates.dropout:Dropout"}
+_SHARED = {
+    name: f"acquire.surrogates.{name.replace('-', '_')}:{attribute}"
+    for name, attribute in {
+        "ensemble": "Ensemble", "dropout": "Dropout", "deterministic": "Deterministic", "bootstrap": "Bootstrap",
+        "hyper-ensemble": "HyperEnsemble", "batch-ensemble": "BatchEnsemble", "rank1": "RankOne", "mimo": "Mimo",
+        "sngp": "Sngp", "dropout-gp": "DropoutGP", "swag": "Swag", "laplace": "Laplace", "vi": "Vi", "sgld": "Sgld",
+        "hmc": "Hmc", "svgd": "Svgd", "nngp": "Nngp",
+    }.items()
+}  # fmt: skip
 # By kind of campaign. Named, not imported: a campaign loads only the methods that it uses.
 _BUILT_IN: dict[str, dict[Role, dict[str, str]]] = {
     "labelling": {
-        "surrogate": {"auto": "acquire.surrogates.auto:Auto", **_NETWORKS, "gp": "acquire.surrogates.gp:GP"},
+        "surrogate": {
+            "auto": "acquire.surrogates.auto:Auto",
+            "gp": "acquire.surrogates.gp:GP",
+            **_SHARED,
+            "duq": "acquire.surrogates.duq:Duq",
+        },
         "strategy": {
             "coverage": "acquire.strategies.uncertainty:Coverage",
             "bald": "acquire.strategies.uncertainty:Bald",
@@ -36,7 +49,7 @@ _BUILT_IN: dict[str, dict[Role, dict[str, str]]] = {
         },
     },
     "tuning": {
-        "surrogate": {**_NETWORKS, "gp": "acquire.surrogates.response:ResponseGP"},
+        "surrogate": {"gp": "acquire.surrogates.response:ResponseGP", **_SHARED},
         "strategy": {
             "ei": "acquire.strategies.search.scores:Ei",
             "thompson": "acquire.strategies.search.scores:Thompson",
@@ -87,8 +100,8 @@ class Method:
 class HasMethods(Protocol):
     """A campaign's settings. `overrides` holds what --set changed, by method name."""
 
-    kind: ClassVar[str]
-
+    @property
+    def kind(self) -> str: ...
     @property
     def surrogate(self) -> str: ...
     @property
@@ -107,6 +120,12 @@ def method_of(settings: HasMethods, role: Role, supplied: Mapping[Role, object])
     if method.name == "auto":
         return method.changed({"changes": {name: settings.overrides.get(name, {}) for name in _CANDIDATES}})
     return method.changed(settings.overrides.get(method.name, {}))
+
+
+def built_in_name(kind: str, surrogate: object) -> str | None:
+    """Also of one that was passed as an object."""
+    path = f"{type(surrogate).__module__}:{type(surrogate).__name__}"
+    return next((name for name, known in _BUILT_IN[kind]["surrogate"].items() if known == path), None)
 
 
 def why_chosen(task: str) -> str:
@@ -182,7 +201,8 @@ def _with_changes(
     """Add --set's keys, plain or as `role.key`, to the overrides of the methods that have them."""
     updated = {name: dict(values) for name, values in overrides.items()}
     for typed, value in changes.items():
-        role, _, key = typed.strip().lower().replace("-", "_").rpartition(".")
+        role, _, key = typed.strip().lower().rpartition(".")
+        role, key = role.replace("_", "-"), key.replace("-", "_")
         owners = [method for method in methods if key in method.settings and role in ("", method.role, method.name)]
         if not owners:
             keys = [key for method in methods for key in method.settings]

@@ -1,6 +1,7 @@
 """What a caller may say about a labelling campaign, and the part of it that may change at any time."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
@@ -8,8 +9,9 @@ from typing import Any, Self, cast
 from acquire.data.cells import cell_text
 from acquire.data.columns import Kind
 from acquire.data.labels import MOST_CLASSES
+from acquire.data.numbers import share_in
 from acquire.errors import InputError
-from acquire.loops.changes import SharedChanges, share_in
+from acquire.loops.changes import SharedChanges
 from acquire.loops.labeller import labeller_arguments
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.quality import read_goal
@@ -91,6 +93,29 @@ class Fixed:
     def expected_columns(self) -> list[str]:
         """The target first."""
         return [self.target or "label", self.id or "id", *(self.types or ())]
+
+
+def variants(
+    settings: LabellingSettings, changes: Changes, role: str, choices: Sequence[object]
+) -> list[tuple[LabellingSettings, Changes]]:
+    """With each choice as the surrogate or the strategy. A setting goes to those that have it, and must suit one."""
+    found, refusals = [], defaultdict(list)
+    if not choices:
+        raise InputError(f"--{role} names nothing. Give one or more, separated by commas.")
+    for choice in choices:
+        change = replace(changes, **{role: choice, "set": None})  # type: ignore[arg-type]
+        chosen = change.applied_to(settings)
+        for key, value in (changes.set or {}).items():
+            try:
+                chosen = replace(change, set={key: value}).applied_to(chosen)
+            except InputError as error:
+                if "is no setting" not in str(error):
+                    raise
+                refusals[key].append(error)
+        found.append((chosen, replace(change, set=changes.set)))
+    if errors := next((errors for errors in refusals.values() if len(errors) == len(choices)), None):
+        raise errors[0]
+    return found
 
 
 def name_list(names: Names) -> list[str]:

@@ -1,6 +1,6 @@
 """From a pool's rows to features. An encoder follows from the stored rows alone, and never sees a label."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import torch
 from acquire.data.encoding import ArrayEncoder, TableEncoder, image_shape
 from acquire.data.features import Features, InputLayout
 from acquire.data.pool import Pool, Schema
+from acquire.data.scaling import Scaler
 from acquire.errors import InputError
 from acquire.models.embedding import plain
 from acquire.models.embedding.cache import Arrays, Cache, Vectors
@@ -89,6 +90,39 @@ class Encoder:
         if self.array or self.image:
             return InputLayout(self.image)
         return InputLayout(None, tuple(len(e.centre) for e in self.embeddings if e.centre is not None))
+
+    def parts(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """As JSON, and as arrays."""
+        own = self.array or self.table
+        assert own
+        arrays = dict(vars(own.scaler))
+        for place, embedding in enumerate(self.embeddings):
+            arrays |= {
+                f"{place}/{key}": v for key, v in {"centre": embedding.centre, **(embedding.tfidf or {})}.items()
+            }
+        described = {
+            "table": self.table and {key: value for key, value in vars(self.table).items() if key != "scaler"},
+            "table_factor": self.table_factor,
+            "embeddings": [
+                {"column": e.column, "kind": e.kind, "model": e.model, "factor": e.factor} for e in self.embeddings
+            ],
+            "image": self.image,
+        }
+        return described, arrays
+
+    @classmethod
+    def from_parts(cls, described: Mapping[str, Any], arrays: Arrays) -> Self:
+        scaler, image = Scaler(arrays["centre"], arrays["factor"], arrays["gappy"]), described["image"]
+        image = image and tuple(image)
+        if described["table"] is None:
+            return cls(ArrayEncoder(scaler, image), image=image)
+        embeddings = []
+        for place, fields in enumerate(described["embeddings"]):
+            own = {key.partition("/")[2]: value for key, value in arrays.items() if key.startswith(f"{place}/")}
+            embeddings.append(Embedding(**fields, centre=own.pop("centre"), tfidf=own or None))
+        return cls(
+            None, TableEncoder(scaler=scaler, **described["table"]), described["table_factor"], embeddings, image
+        )
 
     def _joined(self, own: Vectors, vectors: Sequence[Vectors]) -> Vectors:
         blocks = [embedding.scaled(block) for embedding, block in zip(self.embeddings, vectors, strict=True)]

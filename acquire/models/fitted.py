@@ -1,7 +1,8 @@
 """Fits a surrogate to answers, and turns its outputs back into classes or values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +11,13 @@ from torch import Tensor
 
 from acquire.data.features import Features
 from acquire.data.labels import Answer, Task
+from acquire.evaluation.forecasts import ClassForecast, Forecast, ValueForecast
 from acquire.evaluation.metrics import Z_90
 from acquire.seeds import derive_seed
 from acquire.strategies.contract import RowNumbers
 from acquire.strategies.scoring import map_rows
 from acquire.surrogates import Categorical, Draws, Gaussian, Posterior, Surrogate
-from acquire.surrogates.contract import draw_count, predictor
+from acquire.surrogates.contract import HasMoments, draw_count, predictor
 
 
 @dataclass(frozen=True)
@@ -112,3 +114,28 @@ class Model:
         """On the CPU: log probabilities, `[rows, classes]`, or a standardised mean and variance, `[rows, 2]`."""
         outputs = self.predictive()
         return map_rows(lambda x: self.target.likelihood.pooled(outputs(x))[0], features, rows, self.device)
+
+    @cached_property
+    def forecast(self) -> Callable[[Features], Forecast]:
+        """A function of rows, which draws once however often it is called."""
+        target, posterior, likelihood = self.target, self.posterior, self.target.likelihood
+        predictive, has_own = self.predictive(), isinstance(posterior, HasMoments) or hasattr(posterior, "predictive")
+        draws = self.draw() if has_own else None
+
+        def described(x: Tensor) -> Tensor:
+            outputs = predictive(x)
+            drawn = draws(x) if draws else outputs
+            doubt = likelihood.information(drawn) if isinstance(target, Classes) else drawn[..., 0].var(0, correction=0)
+            return torch.cat([likelihood.pooled(outputs)[0], doubt[:, None]], 1)
+
+        def forecast(features: Features) -> Forecast:
+            table = map_rows(described, features, np.arange(len(features)), self.device).double()
+            table = table.view(len(features), likelihood.outputs + 1)
+            if isinstance(target, Classes):
+                logs = table[:, :-1].log_softmax(1).numpy()
+                return ClassForecast(list(map(str, target.names)), logs, table[:, -1].numpy())
+            mean, variance, doubt = table.numpy().T
+            share = (doubt / variance).clip(0, 1)
+            return ValueForecast(target.centre + target.scale * mean, target.scale * np.sqrt(variance), share)
+
+        return forecast

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, InstanceOf
 from torch import Tensor
 
 from acquire.data.features import InputLayout
+from acquire.errors import InputError
 from acquire.settings import Settings
 from acquire.surrogates.likelihoods import Likelihood
 
@@ -63,6 +64,11 @@ class TakesLayout(Settings):
 
 def with_layout(surrogate: Surrogate, layout: InputLayout) -> Surrogate:
     return surrogate.model_copy(update={"layout": layout}) if isinstance(surrogate, TakesLayout) else surrogate
+
+
+def check_size(surrogate: object, name: str, labels: int) -> None:
+    if labels > (most := getattr(surrogate, "most_labels", labels)):
+        raise InputError(f"{name} takes at most {most:,} labels, and there are {labels:,}. Use another --surrogate.")
 
 
 def learned_features(posterior: Posterior) -> Callable[[Tensor], Tensor]:

@@ -11,12 +11,42 @@ from torch.nn.functional import embedding
 from acquire.surrogates.contract import DEFAULT_DRAWS, Posterior
 from acquire.surrogates.layers import StackedNetwork, dropout_masks
 from acquire.surrogates.lesson import Lesson
-from acquire.surrogates.likelihoods import Likelihood
+from acquire.surrogates.likelihoods import Gaussian, Likelihood
 from acquire.surrogates.network import FittedNetwork, NetworkPosterior
 from acquire.surrogates.own_network import TakesOwnNetwork
 
 # Training picks each row's masks from a bank. Fresh ones would cost more than the step's arithmetic.
 _MASKS_IN_BANK = 4096
+_USUAL_RATE = 0.2
+# Dropout's own noise can swamp a precise measurement, so a regression with enough labels tries these.
+_RATES_FOR_VALUES = (0.005, 0.02, 0.06, 0.2)
+_LABELS_TO_CHOOSE_BY = 200
+
+
+def mask_plan(lesson: Lesson, rates: Tensor, layers: int, width: int) -> tuple[Tensor, Tensor]:
+    """For `rates`, `[members]`: a bank, `[masks, width]`, and its rows to use, `[steps, layers, members, points]`."""
+    bank = torch.cat([dropout_masks((_MASKS_IN_BANK, width), rate, lesson.generator) for rate in rates.tolist()])
+    picks = torch.randint(
+        _MASKS_IN_BANK, (lesson.steps, layers, len(rates), lesson.minibatch), generator=lesson.generator
+    )
+    return bank.to(lesson.x.device), picks + _MASKS_IN_BANK * torch.arange(len(rates))[:, None]
+
+
+def train_with_dropout(
+    lesson: Lesson, network: StackedNetwork, rates: Tensor, penalties: Tensor | None = None
+) -> dict[str, float | str]:
+    """Each member has its own rate, and perhaps an L2 penalty; `[members]` each."""
+    batches, layers = lesson.batches(len(rates)), len(network.weights) - network.convolutions - 1
+    bank, picks = mask_plan(lesson, rates, layers, network.weights[-1].shape[1])
+    strengths = None if penalties is None else penalties.to(bank)
+
+    def loss(batch: Tensor, picked: Tensor) -> Tensor:
+        losses = lesson.losses(lambda x: network(x, embedding(picked, bank)), batch)
+        if strengths is not None:
+            losses = losses + strengths * sum(weight.flatten(1).square().sum(1) for weight in network.weights)
+        return losses.mean()
+
+    return lesson.train(network.parameters(), loss, batches, picks)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,33 +59,40 @@ class DropoutPosterior(FittedNetwork):
         folded = [w * dropout_masks((n, w.shape[1], 1), self.rate, generator).to(w.device) for w in weights[shared:]]
         return replace(self.network, weights=[*weights[:shared], *folded])
 
+    def weights(self) -> dict[str, Tensor]:
+        return self.network.tensors() | {"rate": torch.tensor(self.rate, dtype=torch.float64)}
+
 
 class Dropout(TakesOwnNetwork):
     """One network with dropout: the quickest network to fit."""
 
-    rate: float = Field(0.2, gt=0, lt=1)
-    """Share of hidden units dropped. Your own network keeps its own."""
+    rate: float | None = Field(None, gt=0, lt=1)
+    """Share of hidden units dropped. Unset: 0.2, or the best of four in a regression with 200 labels or more."""
     draws: int = Field(DEFAULT_DRAWS, ge=1, le=1024)
-    """Sets of masks to score and predict with."""
+    """Functions to score and predict with."""
+
+    def fit(
+        self, x: Tensor, y: Tensor, likelihood: Likelihood, seed: int, init: Posterior | None = None
+    ) -> NetworkPosterior:
+        if self.rate or self._is_own or not isinstance(likelihood, Gaussian) or len(x) < _LABELS_TO_CHOOSE_BY:
+            return super().fit(x, y, likelihood, seed, init)
+        kept, held = self._lesson(x, y, likelihood, torch.Generator().manual_seed(seed)).split()
+        network = self._start(kept, len(_RATES_FOR_VALUES))
+        train_with_dropout(kept, network, torch.tensor(_RATES_FOR_VALUES))
+        best = int((network(held.x[None])[..., 0] - held.y).square().mean(1).argmin())
+        return self.model_copy(update={"rate": _RATES_FOR_VALUES[best]}).fit(x, y, likelihood, seed, init)
 
     def _fit(self, lesson: Lesson, init: Posterior | None) -> NetworkPosterior:
         if self._is_own:
             return self._fit_own(lesson, 1, drops=True)
-        network, batches = self._start(lesson, 1, init), lesson.batches(1)
-        bank = dropout_masks((_MASKS_IN_BANK, self.width), self.rate, lesson.generator).to(lesson.x.device)
-        picks = torch.randint(_MASKS_IN_BANK, (lesson.steps, self.depth, lesson.minibatch), generator=lesson.generator)
-
-        def loss(batch: Tensor, picked: Tensor) -> Tensor:
-            return lesson.loss(lambda x: network(x, embedding(picked, bank)), batch)
-
-        diagnostics = lesson.train(network.parameters(), loss, batches, picks)
+        network, rate = self._start(lesson, 1, init), self.rate or _USUAL_RATE
+        diagnostics = train_with_dropout(lesson, network, torch.tensor([rate])) | {"rate": rate}
         return DropoutPosterior(
-            network=network.map(Tensor.detach), likelihood=lesson.likelihood, diagnostics=diagnostics, rate=self.rate
+            network=network.map(Tensor.detach), likelihood=lesson.likelihood, diagnostics=diagnostics, rate=rate
         )
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
         if self._is_own:
             return super()._restore(tensors, likelihood)
-        return DropoutPosterior(
-            network=self._stored_network(tensors, likelihood), likelihood=likelihood, rate=self.rate
-        )
+        network = self._stored_network(tensors, likelihood)
+        return DropoutPosterior(network=network, likelihood=likelihood, rate=tensors["rate"].item())

@@ -5,20 +5,61 @@ A gain, chosen by leave-one-out likelihood, turns the regressed values into logi
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn import functional
+from torch.nn.functional import one_hot
 
 from acquire.surrogates.contract import DEFAULT_DRAWS, Posterior, TakesLayout
-from acquire.surrogates.gp_kernel import Hyperparameters, KernelName, fit_hyperparameters, leave_one_out
+from acquire.surrogates.gp_kernel import Hyperparameters, Kernel, KernelName, fit_hyperparameters, leave_one_out
 from acquire.surrogates.gp_posterior import Conditioned, GPPosterior, condition_exactly, condition_sparsely
 from acquire.surrogates.likelihoods import Categorical, Likelihood
 from acquire.surrogates.projecting import Projected, principal_axes
 
 _LEAST_NOISE_OF_VALUES = 1e-4
 _LEAST_NOISE_OF_CLASSES = 1e-2
+_LABELS_FOR_SHARPNESS = 2000
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Labels as a GP regresses them: `values`, `[n, latents]`, are `(answer - centre) / scale`.
+
+    The rows are in float64 and in random order, so that any leading ones are a fair sample.
+    """
+
+    x: Tensor
+    y: Tensor
+    values: Tensor
+    centre: Tensor
+    scale: Tensor
+    likelihood: Likelihood
+
+    @classmethod
+    def of(cls, x: Tensor, y: Tensor, likelihood: Likelihood, seed: int) -> Self:
+        device = "cpu" if x.device.type == "mps" else x.device  # Apple's GPUs have no float64.
+        order = torch.randperm(len(x), generator=torch.Generator().manual_seed(seed))
+        x, y = x.to(device)[order].double(), y.to(device)[order]
+        values = (one_hot(y, likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]).to(x)
+        # Chosen rows say little about how common a class is, so far from them all classes are equal.
+        centre = values.mean().expand(values.shape[1]).clone()
+        scale = (values - centre).square().mean().sqrt().clamp(min=1e-6)
+        return cls(x, y, (values - centre) / scale, centre, scale, likelihood)
+
+    @property
+    def least_noise(self) -> float:
+        return _LEAST_NOISE_OF_CLASSES if isinstance(self.likelihood, Categorical) else _LEAST_NOISE_OF_VALUES
+
+    def posterior(self, kernel: Kernel, conditioned: Conditioned) -> GPPosterior:
+        sharpness, some = 1.0, slice(_LABELS_FOR_SHARPNESS)
+        if isinstance(self.likelihood, Categorical):
+            mean, variance = leave_one_out(kernel, self.x[some], self.values[some])
+            mean, variance = self.centre + self.scale * mean, self.scale**2 * variance
+            sharpness = _best_sharpness(mean, variance, self.y[some], self.likelihood)
+        return GPPosterior(kernel, conditioned, sharpness * self.centre, sharpness * self.scale, self.likelihood)
 
 
 class GP(TakesLayout):
@@ -48,38 +89,20 @@ class GP(TakesLayout):
     def _fit(
         self, x: Tensor, y: Tensor, likelihood: Likelihood, seed: int, init: Posterior | None, embeddings: Sequence[int]
     ) -> GPPosterior:
-        device = "cpu" if x.device.type == "mps" else x.device  # Apple's GPUs have no float64.
-        # In random order, any leading rows are a fair sample.
-        order = torch.randperm(len(x), generator=torch.Generator().manual_seed(seed))
-        x, y = x.to(device)[order].double(), y.to(device)[order]
-        values = (functional.one_hot(y, likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]).to(
-            x
-        )
-        # Chosen rows say little about how common a class is, so far from them all classes are equal.
-        centre = values.mean().expand(values.shape[1]).clone()
-        scale = (values - centre).square().mean().sqrt().clamp(min=1e-6)
-        targets = (values - centre) / scale
-
-        least_noise = _LEAST_NOISE_OF_CLASSES if isinstance(likelihood, Categorical) else _LEAST_NOISE_OF_VALUES
+        targets = Targets.of(x, y, likelihood, seed)
+        x, values = targets.x, targets.values
         start = init.hyper if isinstance(init, GPPosterior) and isinstance(init.hyper, Hyperparameters) else None
-        tuned_on = x[: self.tune_on], targets[: self.tune_on]
-        hyper = fit_hyperparameters(self.kernel, *tuned_on, least_noise, start, embeddings)
+        tuned_on = x[: self.tune_on], values[: self.tune_on]
+        hyper = fit_hyperparameters(self.kernel, *tuned_on, targets.least_noise, start, embeddings)
         if len(x) <= self.exact_up_to:
-            conditioned = condition_exactly(hyper, x, targets)
-        else:
-            conditioned = condition_sparsely(hyper, x, targets, x[: self.inducing])
-
-        sharpness = 1.0
-        if isinstance(likelihood, Categorical):
-            sample = slice(self.exact_up_to)
-            mean, variance = leave_one_out(hyper, x[sample], targets[sample])
-            sharpness = _best_sharpness(centre + scale * mean, scale**2 * variance, y[sample], likelihood)
-        return GPPosterior(hyper, conditioned, sharpness * centre, sharpness * scale, likelihood)
+            return targets.posterior(hyper, condition_exactly(hyper, x, values))
+        return targets.posterior(hyper, condition_sparsely(hyper, x, values, x[: self.inducing]))
 
     def restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> GPPosterior | Projected:
         hyper = Hyperparameters(self.kernel, tensors["lengths"], tensors["signal"], tensors["noise"])
-        conditioned = Conditioned(tensors["anchors"], tensors["weights"], tensors["factor"], tensors.get("inner"))
-        posterior = GPPosterior(hyper, conditioned, tensors["offset"], tensors["gain"], likelihood)
+        posterior = GPPosterior(
+            hyper, Conditioned.from_tensors(tensors), tensors["offset"], tensors["gain"], likelihood
+        )
         return Projected(posterior, tensors["axes"]) if "axes" in tensors else posterior
 
 

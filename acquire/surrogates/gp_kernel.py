@@ -1,14 +1,15 @@
 """The GP's kernel, and the search for its hyperparameters. All outputs share one kernel."""
 
 import math
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import torch
 from botorch.optim.core import scipy_minimize
 from botorch.sampling.pathwise.features import gen_kernel_features
-from gpytorch.kernels import Kernel, MaternKernel, RBFKernel
+from gpytorch.kernels import MaternKernel, RBFKernel
 from gpytorch.priors import LogNormalPrior
 from linear_operator.utils.cholesky import psd_safe_cholesky
 from torch import Tensor
@@ -18,10 +19,55 @@ KernelName = Literal["matern", "rbf"]
 # With more features, a length scale for each costs more than a few hundred labels can tell.
 _MOST_SEPARATE_LENGTHS = 32
 _ITERATIONS = 40
+_FREQUENCIES = 512
+
+
+class Kernel(Protocol):
+    """What a posterior needs. `signal` and `noise` are scalar variances."""
+
+    @property
+    def lengths(self) -> Tensor: ...
+    @property
+    def signal(self) -> Tensor: ...
+    @property
+    def noise(self) -> Tensor: ...
+    def covariance(self, a: Tensor, b: Tensor) -> Tensor: ...
+    def variances(self, x: Tensor) -> Tensor: ...
+    def noisy_cholesky(self, x: Tensor) -> Tensor: ...
+    def random_basis(self, features: int, seed: int) -> Callable[[Tensor], Tensor]:
+        """From `[n, features]` to `[n, any]`, whose products approximate the covariance."""
+
+
+class Stationary(ABC):
+    """A kernel that depends on differences alone, and so has random Fourier features."""
+
+    signal: Tensor
+    noise: Tensor
+
+    @abstractmethod
+    def covariance(self, a: Tensor, b: Tensor) -> Tensor: ...
+    @abstractmethod
+    def frequencies(self, features: int, count: int, seed: int) -> Tensor: ...
+
+    def variances(self, x: Tensor) -> Tensor:
+        return self.signal
+
+    def noisy_cholesky(self, x: Tensor) -> Tensor:
+        """`[n, features]` to the lower factor of the covariance of noisy answers, `[n, n]`."""
+        return cholesky(self.covariance(x, x) + self.noise * torch.eye(len(x), dtype=x.dtype, device=x.device))
+
+    def random_basis(self, features: int, seed: int) -> Callable[[Tensor], Tensor]:
+        frequencies, size = self.frequencies(features, _FREQUENCIES, seed), (self.signal / _FREQUENCIES).sqrt()
+
+        def waves(x: Tensor) -> Tensor:
+            phases = x @ frequencies
+            return size * torch.cat([phases.sin(), phases.cos()], -1)
+
+        return waves
 
 
 @dataclass(frozen=True)
-class Hyperparameters:
+class Hyperparameters(Stationary):
     """`lengths` is `[features]` or `[1]`; `signal` and `noise` are scalar variances."""
 
     kernel: KernelName
@@ -33,11 +79,6 @@ class Hyperparameters:
         """`[n, features]` and `[m, features]` to `[n, m]`."""
         covariance: Tensor = _unit_kernel(self.kernel).to(a).forward(a / self.lengths, b / self.lengths)
         return self.signal * covariance
-
-    def noisy_cholesky(self, x: Tensor) -> Tensor:
-        """`[n, features]` to the lower factor of the covariance of noisy answers, `[n, n]`."""
-        identity = torch.eye(len(x), dtype=x.dtype, device=x.device)
-        return cholesky(self.covariance(x, x) + self.noise * identity)
 
     def frequencies(self, features: int, count: int, seed: int) -> Tensor:
         """A sample of the kernel's spectrum, `[features, count]`, for random Fourier features."""
@@ -58,7 +99,7 @@ def cholesky(covariance: Tensor) -> Tensor:
     return factor
 
 
-def _unit_kernel(name: KernelName) -> Kernel:
+def _unit_kernel(name: KernelName) -> MaternKernel | RBFKernel:
     kernel = (MaternKernel(nu=2.5) if name == "matern" else RBFKernel()).double()
     kernel.lengthscale = torch.ones((), dtype=torch.float64)
     return kernel.requires_grad_(False)
@@ -73,7 +114,7 @@ def negative_log_evidence(hyper: Hyperparameters, x: Tensor, targets: Tensor) ->
     return total
 
 
-def leave_one_out(hyper: Hyperparameters, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def leave_one_out(hyper: Kernel, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """Each point's latent mean, `[n, outputs]`, and variance, `[n, 1]`, given all the other points."""
     precision = torch.cholesky_inverse(hyper.noisy_cholesky(x))
     variance = 1 / precision.diagonal()[:, None]

@@ -1,37 +1,23 @@
 """A fitted GP, exact or sparse, with pathwise draws (Wilson et al. 2020).
 
 Both forms predict from kernel columns at some anchor points: the labelled rows if exact, inducing
-points if sparse. A draw is a prior function made of random Fourier features, plus the combination
+points if sparse. A draw is a prior function made of random features, plus the combination
 of those columns that moves it onto the posterior.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from acquire.surrogates.contract import Draws
-from acquire.surrogates.gp_kernel import Hyperparameters, cholesky
+from acquire.surrogates.gp_kernel import Kernel, cholesky
 from acquire.surrogates.likelihoods import Categorical, Likelihood
 
-_FREQUENCIES = 512
 _ROWS_AT_ONCE = 4096
 _JITTER = 1e-6
-
-
-class Kernel(Protocol):
-    """What a posterior needs of `Hyperparameters`, or of tuning's kernel."""
-
-    @property
-    def lengths(self) -> Tensor: ...
-    @property
-    def signal(self) -> Tensor: ...
-    @property
-    def noise(self) -> Tensor: ...
-    def covariance(self, a: Tensor, b: Tensor) -> Tensor: ...
-    def frequencies(self, features: int, count: int, seed: int) -> Tensor: ...
 
 
 @dataclass(frozen=True)
@@ -47,14 +33,18 @@ class Conditioned:
     factor: Tensor
     inner: Tensor | None = None
 
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
+        return cls(tensors["anchors"], tensors["weights"], tensors["factor"], tensors.get("inner"))
 
-def condition_exactly(hyper: Hyperparameters, x: Tensor, targets: Tensor) -> Conditioned:
+
+def condition_exactly(hyper: Kernel, x: Tensor, targets: Tensor) -> Conditioned:
     """`x` is `[n, features]` and `targets` `[n, latents]`."""
     factor = hyper.noisy_cholesky(x)
     return Conditioned(x, torch.cholesky_solve(targets, factor), factor)
 
 
-def condition_sparsely(hyper: Hyperparameters, x: Tensor, targets: Tensor, anchors: Tensor) -> Conditioned:
+def condition_sparsely(hyper: Kernel, x: Tensor, targets: Tensor, anchors: Tensor) -> Conditioned:
     """The optimal variational posterior (Titsias 2009), in memory that does not grow with the labels."""
     identity = torch.eye(len(anchors), dtype=x.dtype, device=x.device)
     factor = cholesky(hyper.covariance(anchors, anchors) + _JITTER * hyper.signal * identity)
@@ -109,7 +99,7 @@ class GPPosterior:
         fit = self.conditioned
         columns = self.hyper.covariance(fit.anchors, x.to(fit.anchors))
         whitened = _solve(fit.factor, columns)
-        variance = self.hyper.signal - whitened.square().sum(0)
+        variance = self.hyper.variances(x.to(fit.anchors)) - whitened.square().sum(0)
         if fit.inner is not None:
             variance = variance + _solve(fit.inner, whitened).square().sum(0)
         mean = self._outputs(columns.T @ fit.weights)
@@ -120,17 +110,14 @@ class GPPosterior:
     def draw(self, n: int, seed: int) -> Draws:
         fit, latents = self.conditioned, len(self.offset)
         generator = torch.Generator().manual_seed(seed)
-        frequencies = self.hyper.frequencies(fit.anchors.shape[1], _FREQUENCIES, seed)
+        waves = self.hyper.random_basis(fit.anchors.shape[1], seed)
 
         def normal(rows: int) -> Tensor:
             return torch.randn(rows, n * latents, generator=generator, dtype=torch.float32).to(fit.anchors)
 
-        def waves(x: Tensor) -> Tensor:
-            phases = x @ frequencies
-            return torch.cat([phases.sin(), phases.cos()], -1)
-
-        amplitudes = normal(2 * _FREQUENCIES) * (self.hyper.signal / _FREQUENCIES).sqrt()
-        prior = waves(fit.anchors) @ amplitudes
+        at_anchors = waves(fit.anchors)
+        amplitudes = normal(at_anchors.shape[1])
+        prior = at_anchors @ amplitudes
         if fit.inner is None:
             correction = -torch.cholesky_solve(prior + self.hyper.noise.sqrt() * normal(len(prior)), fit.factor)
         else:

@@ -93,7 +93,7 @@ class StackedNetwork:
     def hidden(self, x: Tensor, masks: Tensor | None = None) -> Tensor:
         """What the last layer sees, `[members or 1, points, width]`.
 
-        `masks`, `[dense hidden layers, points, width]`, multiply the hidden activations.
+        `masks`, `[dense hidden layers, members, points, width]`, multiply the hidden activations.
         """
         first = self.convolutions
         x = self._convolved(x) if first else x
@@ -120,6 +120,11 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     if len(x) == len(weight):
         return torch.baddbmm(bias, x, weight)
     return torch.baddbmm(bias, x.expand(len(weight), -1, -1), weight) if len(x) == 1 else x @ weight[0] + bias
+
+
+def is_indicator(x: Tensor) -> Tensor:
+    """`[rows, features]` to whether each feature has only two values, as a category's has."""
+    return ((x == x.amin(0)) | (x == x.amax(0))).all(0)
 
 
 def dropout_masks(shape: Sequence[int], rate: float, generator: torch.Generator) -> Tensor:

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -11,21 +12,26 @@ from torch.nn.functional import embedding
 
 from acquire.errors import AcquireError
 from acquire.surrogates.augmenting import random_jitters, warped
-from acquire.surrogates.layers import Image
-from acquire.surrogates.likelihoods import Likelihood
+from acquire.surrogates.augmix import AugMix, disagreement
+from acquire.surrogates.layers import Image, is_indicator
+from acquire.surrogates.likelihoods import Categorical, Likelihood
 from acquire.surrogates.trainer import one_cycle, shuffled_batches, train
 
 Forward = Callable[[Tensor], Tensor]
 """From `[members, points, features]` to a last layer, `[members, points, outputs]`."""
+Misfit = Callable[[Tensor, Tensor], Tensor]
+"""From a last layer and answers, `[members, points]`, to each member's mean loss."""
 
 _VARIANTS = 4096
+_CONSISTENCY = 12.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
-    """`x` is `[rows, features]` and `y` `[rows]`. With `jittered`, the rows are images of that shape.
+    """`x` is `[rows, features]` and `y` `[rows]`. With `jittered` or `mixed`, the rows are images of that shape.
 
-    A batch's entries name a row and a variant of it, as `row + rows * variant`.
+    With a `noise` variance, a regression's loss is the exact Gaussian one. The other options are those of
+    `NetworkSurrogate`. A batch's entries name a row and a random variant of it, as `row + rows * variant`.
     """
 
     x: Tensor
@@ -37,39 +43,125 @@ class Lesson:
     rate: float
     weight_decay: float
     jittered: Image | None = None
+    mixed: Image | None = None
+    adversarial: float = 0.0
+    ncp: float = 0.0
+    ncp_noise: float = 1.0
+    noise: float | None = None
 
-    def batches(self, members: int) -> Tensor:
-        """`[steps, members, minibatch]`."""
+    @property
+    def is_plain(self) -> bool:
+        return not (self._has_variants or self.adversarial or self.noise)
+
+    def split(self) -> tuple[Self, Self]:
+        """Three quarters of the rows at random, and the others. With under four rows, both are all."""
+        if len(self.x) < 4:
+            return self, self
+        order = torch.randperm(len(self.x), generator=self.generator)
+        held, kept = (
+            replace(self, x=self.x[rows], y=self.y[rows], minibatch=min(self.minibatch, len(rows)))
+            for rows in order.tensor_split([len(order) // 4])
+        )
+        return kept, held
+
+    def batches(self, members: int, among: Tensor | None = None) -> Tensor:
+        """`[steps, members, minibatch]`. `among`, `[members, rows]`, gives each member rows of its own."""
         rows = shuffled_batches(len(self.x), self.steps, members, self.minibatch, self.generator)
-        if not self.jittered:
-            return rows
-        _ = self._jitters  # Drawn now, as a CUDA graph cannot.
-        return rows + len(self.x) * torch.randint(_VARIANTS, rows.shape, generator=self.generator)
+        return self._varied(rows if among is None else among[torch.arange(members)[:, None], rows])
+
+    def whole_batch(self) -> Tensor:
+        """`[1, rows]`, on the device."""
+        return self._varied(torch.arange(len(self.x))[None]).to(self.x.device)
 
     def examples(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         """`[members, points]` to inputs, `[members, points, features]`, and answers, `[members, points]`."""
-        if not self.jittered:
-            return embedding(batch, self.x), self.y[batch]  # x[batch], by a quicker kernel
-        rows = batch % len(self.x)
-        return warped(embedding(rows, self.x), self._jitters[batch // len(self.x)], self.jittered), self.y[rows]
+        rows = batch % len(self.x) if self._has_variants else batch
+        inputs = embedding(rows, self.x)  # x[rows], by a quicker kernel
+        if self.jittered:
+            inputs = warped(inputs, self._jitters[batch // len(self.x)], self.jittered)
+        return inputs, self.y[rows]
+
+    def misfit(self, raw: Tensor, answers: Tensor) -> Tensor:
+        if self.noise:
+            return (raw[..., 0] - answers).square().mean(1) / (2 * self.noise)
+        return self.likelihood.losses(self.likelihood.link(raw), answers.expand(len(raw), -1))
+
+    def losses(self, forward: Forward, batch: Tensor, misfit: Misfit | None = None) -> Tensor:
+        """Each member's mean over the points, `[members]`."""
+        (inputs, answers), misfit = self.examples(batch), misfit or self.misfit
+        raw = forward(inputs.requires_grad_() if self.adversarial else inputs)
+        total = misfit(raw, answers)
+        if self.adversarial:
+            (slope,) = torch.autograd.grad(total.sum(), inputs, retain_graph=True)
+            inputs = inputs.detach()
+            total = (total + misfit(forward(inputs + self._reach * slope.sign()), answers)) / 2
+        if self.mixed:
+            views = (forward(self._augmix(inputs, (batch // len(self.x) + view) % _VARIANTS)) for view in range(2))
+            total = total + _CONSISTENCY * disagreement(torch.stack([raw, *views]), self.likelihood).mean(1)
+        if self.ncp:
+            total = total + self.ncp * self._contrast(forward, inputs, answers, batch)
+        return total
 
     def loss(self, forward: Forward, batch: Tensor) -> Tensor:
-        """The mean over members and points."""
-        inputs, answers = self.examples(batch)
-        return self.likelihood.loss(self.likelihood.link(forward(inputs)), answers)
+        return self.losses(forward, batch).mean()
 
     def train(
         self, parameters: Sequence[Tensor], loss: Callable[..., Tensor], *plan: Tensor, replayable: bool = True
     ) -> dict[str, float | str]:
         """As `trainer.train`. Returns the diagnostics."""
-        last = train(parameters, loss, plan, one_cycle(self.rate, self.steps), self.weight_decay, replayable=replayable)
-        if not math.isfinite(last):
+        rates = one_cycle(self.rate, self.steps)
+        return self.checked(train(parameters, loss, plan, rates, self.weight_decay, replayable=replayable))
+
+    def checked(self, last_loss: float) -> dict[str, float | str]:
+        if not math.isfinite(last_loss):
             raise AcquireError(f"Training diverged. Try --set learning_rate={self.rate / 10:g}.")
-        return {"steps": self.steps, "last_loss": last}
+        return {"steps": self.steps, "last_loss": last_loss}
 
     def trainable(self, tensor: Tensor) -> Tensor:
-        return tensor.to(self.x.device, copy=True).requires_grad_()
+        return tensor.detach().to(self.x.device, copy=True).requires_grad_()
+
+    def normal(self, *shape: int) -> Tensor:
+        """Drawn on the CPU, so that every device gets the same."""
+        return torch.randn(shape, generator=self.generator, dtype=torch.float32).to(self.x.device)
+
+    def _contrast(self, forward: Forward, inputs: Tensor, answers: Tensor, batch: Tensor) -> Tensor:
+        """How far the prediction at noised inputs is from a wide prior (Hafner et al. 2018).
+
+        For values, that prior has the answer as its mean, and deviation 1. The distance is Wasserstein's, as the
+        paper's divergence is unbounded when a few members happen to agree.
+        """
+        noised = inputs[:1] + embedding(batch[:1] // len(self.x), self._input_noise)
+        outputs = self.likelihood.link(forward(noised.expand(len(inputs), -1, -1)))
+        if isinstance(self.likelihood, Categorical):
+            return -outputs.log_softmax(-1).mean((1, 2))
+        means, noise = outputs.unbind(-1)
+        deviation = (means.var(0) + 1e-6 if len(means) > 1 else noise[0]).sqrt()
+        return ((means.mean(0) - answers[0]).square() + (deviation - 1).square()).mean() / 2
+
+    @property
+    def _has_variants(self) -> bool:
+        return bool(self.jittered or self.mixed or self.ncp)
+
+    def _varied(self, rows: Tensor) -> Tensor:
+        if not self._has_variants:
+            return rows
+        # Drawn now, as a CUDA graph cannot.
+        _ = self.jittered and self._jitters, self.mixed and self._augmix, self.ncp and self._input_noise
+        return rows + len(self.x) * torch.randint(_VARIANTS, rows.shape, generator=self.generator)
 
     @cached_property
     def _jitters(self) -> Tensor:
         return random_jitters(_VARIANTS, self.generator).to(self.x.device)
+
+    @cached_property
+    def _augmix(self) -> AugMix:
+        assert self.mixed
+        return AugMix.random(_VARIANTS, self.mixed, self.x, self.generator)
+
+    @cached_property
+    def _input_noise(self) -> Tensor:
+        return self.ncp_noise * self.normal(_VARIANTS, self.x.shape[1])
+
+    @cached_property
+    def _reach(self) -> Tensor:
+        return self.adversarial * (self.x.amax(0) - self.x.amin(0)) * ~is_indicator(self.x)

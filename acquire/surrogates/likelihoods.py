@@ -26,9 +26,12 @@ class Categorical:
         """A network's last layer as logits; both `[..., classes]`."""
         return raw
 
+    def losses(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """Each member's mean loss, of `[members, points, classes]` against `[members, points]`."""
+        return functional.cross_entropy(outputs.flatten(0, 1), y.flatten(), reduction="none").view(y.shape).mean(1)
+
     def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
-        """Mean loss of `[members, points, classes]` against `[members, points]`."""
-        return functional.cross_entropy(outputs.flatten(0, 1), y.flatten())
+        return self.losses(outputs, y).mean()
 
     def probabilities(self, outputs: Tensor) -> Tensor:
         """`[draws, points, classes]` to the mixture's `[points, classes]`."""
@@ -74,15 +77,18 @@ class Gaussian:
         """A network's last layer as a mean and a positive variance; both `[..., 2]`."""
         return torch.stack([raw[..., 0], functional.softplus(raw[..., 1]) + _SMALLEST_VARIANCE], -1)
 
-    def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
-        """Mean loss of `[members, points, 2]` against `[members, points]`.
+    def losses(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """Each member's mean loss, of `[members, points, 2]` against `[members, points]`.
 
         The mean learns by squared error, and only the variance by likelihood. Under plain NLL, the
         mean stops fitting the hard rows that the variance explains away.
         """
         mean, variance = outputs.unbind(-1)
         misfit = (y - mean).square()
-        return (misfit + _VARIANCE_WEIGHT * (variance.log() + misfit.detach() / variance)).mean() / 2
+        return (misfit + _VARIANCE_WEIGHT * (variance.log() + misfit.detach() / variance)).mean(1) / 2
+
+    def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
+        return self.losses(outputs, y).mean()
 
     def missing_variance(self, outputs: Tensor, y: Tensor) -> float:
         """The noise to add that best explains unseen answers, `[points]`, given `[draws, points, 2]`."""

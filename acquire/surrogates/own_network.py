@@ -119,7 +119,7 @@ class TakesOwnNetwork(NetworkSurrogate):
             for member in members:
                 self._try(member, torch.zeros(2, torch.Size(shape).numel()))
         state = {name: tensor for name, tensor in tensors.items() if name[0].isdigit()}
-        nn.ModuleList(members).requires_grad_(False).load_state_dict(state)
+        nn.ModuleList(members).requires_grad_(False).to(tensors["own"].device).load_state_dict(state)
         return OwnPosterior(members=members, drops=bool(drops), likelihood=likelihood)
 
     def _source(self) -> Any:

@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 from torch import Tensor
 
 from acquire.data.domain import Layout
-from acquire.surrogates.gp_kernel import cholesky, unit_frequencies
+from acquire.surrogates.gp_kernel import Stationary, cholesky, unit_frequencies
 
 _ELEMENTS_AT_ONCE = 2**16
 _ITERATIONS = 15
@@ -49,7 +49,7 @@ def block_squares(a: Tensor, b: Tensor, blocks: Sequence[int]) -> Tensor:
 
 
 @dataclass(frozen=True)
-class ResponseKernel:
+class ResponseKernel(Stationary):
     """`lengths` is `[blocks]`. The additive part's are `stretch` times those. The rest are scalar variances."""
 
     blocks: Sequence[int]
@@ -70,7 +70,7 @@ class ResponseKernel:
         )
 
     @cached_property
-    def signal(self) -> Tensor:
+    def signal(self) -> Tensor:  # type: ignore[override]
         return self.joint + self.additive
 
     def covariance(self, a: Tensor, b: Tensor) -> Tensor:
@@ -102,10 +102,6 @@ class ResponseKernel:
             self.additive.item() / len(self.blocks),
             self.stretch.item() ** -2,
         )
-
-    def noisy_cholesky(self, x: Tensor) -> Tensor:
-        """`[n, features]` to the lower factor of the covariance of noisy results, `[n, n]`."""
-        return cholesky(self.covariance(x, x) + self.noise * torch.eye(len(x), dtype=x.dtype, device=x.device))
 
     def frequencies(self, features: int, count: int, seed: int) -> Tensor:
         """A sample of the spectrum, `[features, count]`. An additive frequency lies within one block."""

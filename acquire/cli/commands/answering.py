@@ -1,16 +1,13 @@
 """The commands that hand rows or trials out, and take answers in."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 import acquire
 from acquire.cli import flags, output, views
 from acquire.errors import counted
-
-if TYPE_CHECKING:
-    pass
 
 app = Typer()
 

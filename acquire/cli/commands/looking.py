@@ -1,5 +1,6 @@
 """The commands that show or save what a campaign holds."""
 
+import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from acquire.storage.store import Store
 
 app = Typer()
+_EXPORTED = {"row": "answered row", "trial": "finished trial", "choice": "choice"}
 
 
 @app.command()
@@ -94,20 +96,42 @@ def methods(db: flags.UnusedDb = None, as_json: flags.AsJson = False) -> None:
 def export(
     bare_name: flags.BareName = None,
     out: flags.Out = None,
+    model: Annotated[str | None, Option(metavar="DIR", help="A folder to write the model to.")] = None,
+    train_on_all: Annotated[
+        bool, Option("--train-on-all", help="Train on the audit rows too, and give up the guarantees.")
+    ] = False,
+    device: flags.Device = None,
     name: flags.Name = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Write every answered row or finished trial to a file. For tuning, a .json file is an Ax snapshot."""
-    if out is None:
-        raise acquire.InputError("export needs a file to write. Add --out labels.csv.")
+    """Write the answers to a file, or the model to a folder. For tuning, a .json file is an Ax snapshot."""
+    if model is None and (out is None or train_on_all):
+        raise acquire.InputError("export needs something to write. Add --out labels.csv, or --model DIR.")
     campaign = acquire.resume(flags.one_name(bare_name, name), db=db)
-    rows = len(campaign.export(out))
+    done: dict[str, Any] = {"name": campaign.name, "file": out, "rows": None, "model": model}
+    if model is not None:
+        from acquire.models.folder import writable_folder
+
+        writable_folder(model)
+        options = {"train_on_all": True} if train_on_all and flags.labelling(campaign, "--train-on-all") else {}
+        fitted = flags.with_model(campaign).model(device=device, **options)
+    if out is not None:
+        done["rows"], noun = len(campaign.export(out)), views.noun(campaign.status())
+        output.say(f"Wrote {counted(done['rows'], _EXPORTED[noun])} to {out}.", stderr=as_json)
+    if model is not None:
+        fitted.save(model)
+        done["about"] = about = fitted.about
+        audit = f", with {counted(about['audit_rows'], 'random row')} to calibrate by" * bool(about["audit_rows"])
+        output.say(
+            f"Wrote {about['surrogate']}, fitted on {counted(about['labels'], 'answer')}{audit}, to {model}.",
+            stderr=as_json,
+        )
+        output.say(
+            f"Use it with: {shlex.join(['acquire', 'predict', 'FILE', '--model', model])} --out FILE", stderr=as_json
+        )
     if as_json:
-        output.document({"name": campaign.name, "file": out, "rows": rows})
-    else:
-        noun = "answered row" if campaign.status()["kind"] == "labelling" else "finished trial"
-        output.say(f"Wrote {counted(rows, noun)} to {out}.")
+        output.document(done)
 
 
 def _read(report: "Callable[[Store, int], dict[str, Any]]", db: str | None, name: str | None) -> dict[str, Any]:

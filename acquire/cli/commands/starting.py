@@ -1,14 +1,11 @@
 """The commands that start a campaign, or carry one on."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 import acquire
 from acquire.cli import flags, views
-
-if TYPE_CHECKING:
-    pass
 
 app = Typer()
 

@@ -1,14 +1,12 @@
-"""The commands that study labelled rows, and store nothing."""
+"""The commands that study or predict rows, and store nothing."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 import acquire
 from acquire.cli import flags, output
-
-if TYPE_CHECKING:
-    pass
+from acquire.errors import counted
 
 app = Typer()
 
@@ -47,3 +45,87 @@ def compare(
         budget=budget, seed=seed, device=device,
     )  # fmt: skip
     (output.document if as_json else show_comparison)(found)
+
+
+@app.command()
+def evaluate(
+    train: Annotated[
+        str | None, Argument(metavar="[TRAIN]", help="Labelled rows to fit on. Default: the campaign's own model.")
+    ] = None,
+    target: flags.Target = None,
+    test: flags.Test = None,
+    surrogate: Annotated[str | None, Option(metavar="A,B", help="The surrogates to fit. Default: auto.")] = None,
+    ood: Annotated[str | None, Option(metavar="FILE", help="Rows from elsewhere, which a model should doubt.")] = None,
+    hold_out: Annotated[str | None, Option(metavar="A,B", help="Classes to keep from training, as such rows.")] = None,
+    by: Annotated[str | None, Option(metavar="COL", help="Also report for each value of this column.")] = None,
+    model: flags.ModelFolder = None,
+    predictions: Annotated[
+        str | None, Option(metavar="FILE", help="Grade these instead: p_CLASS columns, or prediction and std.")
+    ] = None,
+    id: flags.Id = None,
+    ignore: flags.Ignore = None,
+    types: flags.Types = None,
+    text: flags.Text = None,
+    encoder: flags.Encoder = None,
+    task: flags.Task = None,
+    settings: flags.Set = None,
+    seed: flags.Seed = None,
+    device: flags.Device = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Grade surrogates: accuracy, calibration, strange rows, shift and cost."""
+    from acquire.cli.evaluation_views import show_evaluation
+
+    found = acquire.evaluate(
+        train, target, test=test, surrogate=surrogate, ood=ood, hold_out=hold_out, by=by, model=model,
+        predictions=predictions, id=id, ignore=ignore, types=types, text=text, encoder=encoder, task=task,
+        set=flags.settings_of(settings), seed=seed, device=device, name=name, db=db,
+    )  # fmt: skip
+    (output.document if as_json else show_evaluation)(found)
+
+
+@app.command()
+def predict(
+    file: Annotated[str, Argument(metavar="FILE", help="Rows, in any form that `run` takes, and of any length.")],
+    out: flags.Out = None,
+    model: flags.ModelFolder = None,
+    costs: Annotated[str | None, Option(metavar="FILE", help="Choose the action of least expected cost.")] = None,
+    max_error: Annotated[
+        str | None, Option(metavar="RATE", help="Accept only predictions that err at most this often; defer the rest.")
+    ] = None,
+    confidence: Annotated[str, Option(metavar="SHARE", help="How sure --max-error must be.")] = "0.95",
+    coverage: Annotated[
+        str | None, Option(metavar="SHARE", help="Conformal sets or intervals that hold the truth this often.")
+    ] = None,
+    class_shares: Annotated[
+        str | None, Option(metavar="estimate|A=0.9,B=0.1", help="Correct for other class frequencies than the pool's.")
+    ] = None,
+    surrogate: Annotated[str | None, Option(metavar="MODULE:ATTRIBUTE", help="Your own, if --model has one.")] = None,
+    network: Annotated[str | None, Option(metavar="MODULE:ATTRIBUTE", help="Your own, if --model has one.")] = None,
+    device: flags.Device = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Predict rows with an exported model, or with the campaign's own."""
+    from acquire.loops.predicting import predict_file
+    from acquire.models.deciding import Wishes
+
+    wishes = Wishes(
+        costs=costs, max_error=max_error, confidence=confidence, coverage=coverage, class_shares=class_shares
+    )
+
+    def predictor() -> "acquire.Predictor":
+        if model is None:
+            return flags.with_model(acquire.resume(name, db=db)).model(device=device)
+        return acquire.load_model(model, surrogate=surrogate, network=network, device=device or "auto")
+
+    counts = predict_file(predictor, file, out, wishes)
+    if as_json:
+        output.document(counts | {"file": out})
+    else:
+        remarks = {"deferred": "deferred to a person", "unusual": "unlike any row seen"}
+        ending = "".join(f"; {counts[key]:,} {words}" for key, words in remarks.items() if counts[key])
+        output.say(f"Wrote {counted(counts['rows'], 'prediction')} to {out}{ending}.")

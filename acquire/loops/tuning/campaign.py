@@ -25,6 +25,7 @@ from acquire.notes import held_notes
 
 if TYPE_CHECKING:
     from acquire.loops.tuning.proposing import Proposer
+    from acquire.models.predictor import Predictor
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +160,12 @@ class TuningCampaign:
         elif path is not None:
             files.write_trials(snapshot, path, done)
         return to_frame(files.trial_columns(snapshot, done))
+
+    def model(self, *, device: str | None = None) -> "Predictor":
+        """The response surface, fitted on the finished trials."""
+        from acquire.loops.exporting import tuning_model
+
+        return tuning_model(self._stored.snapshot(), self._given.supplied(), device)
 
     @cached_property
     def _proposer(self) -> "Proposer":

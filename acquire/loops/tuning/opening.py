@@ -12,8 +12,9 @@ from acquire.data.cells import fold
 from acquire.data.linear import read_requirement
 from acquire.data.reading import PathLike, format_of, read_table
 from acquire.data.space import Space
-from acquire.data.space_file import SPACE_FORMATS, read_space
+from acquire.data.space_file import read_space
 from acquire.data.table import Table
+from acquire.data.yaml_files import YAML_FORMATS
 from acquire.errors import InputError, counted, listed
 from acquire.loops import leases
 from acquire.loops.changes import refuse_other_values, whole_number
@@ -176,7 +177,7 @@ def _spelt_as_reported(requirement: str, snapshot: Snapshot) -> str:
 def _table_in(source: SpaceSource, setup: Setup, expected: Sequence[str]) -> Table | None:
     """None for a space that lists its parameters."""
     if not isinstance(source, Mapping) and (
-        isinstance(source, pd.DataFrame) or format_of(Path(source)) not in SPACE_FORMATS
+        isinstance(source, pd.DataFrame) or format_of(Path(source)) not in YAML_FORMATS
     ):
         objectives = [*setup.goals.get("minimize", []), *setup.goals.get("maximize", [])]
         return read_table(source, [setup.id or "id", *objectives, *expected])

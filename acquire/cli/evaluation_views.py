@@ -1,0 +1,83 @@
+"""`evaluate`'s results, worded for a person."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from acquire.cli.output import say, table
+from acquire.cli.quality_views import metric
+from acquire.errors import counted
+
+Json = Mapping[str, Any]
+
+_METRICS = {"classify": ("accuracy", "nll", "brier", "ece"), "regress": ("rmse", "log_likelihood", "coverage_90")}
+
+
+def show_evaluation(evaluation: Json) -> None:
+    names = _METRICS[evaluation["task"]]
+    results = [result for result in evaluation["results"] if "error" not in result]
+    _section(
+        f"On {counted(evaluation['test_rows'], 'test row')}, before -> after calibration",
+        names,
+        ([r["surrogate"], metric(names[0], r[names[0]]), *(_change(r, name) for name in names[1:])] for r in results),
+    )
+    _section(
+        f"Mean uncertainty, {'in nats' if 'ece' in names else 'as deviations'}; cost",
+        ["epistemic", "aleatoric", "fit s", "predict s", "one row ms", "parameters"],
+        ([r["surrogate"], *_cost(r)] for r in results if r["uncertainty"] or r["parameters"]),
+    )
+    doubts = list(results[0]["ood"] or ())
+    _section(
+        f"Telling {counted(evaluation['ood_rows'], 'row')} from elsewhere: AUROC / AUPR, by",
+        doubts,
+        (
+            [r["surrogate"], *("{auroc:.3f} / {aupr:.3f}".format(**r["ood"][d]) for d in doubts)]
+            for r in results
+            if doubts
+        ),
+    )
+    _section(
+        f"Under shift: {names[0]} at each intensity, and the means of {names[-1]} and stability",
+        ["shift", *"12345", names[-1], "stability"],
+        (row for result in results for row in _shifts(result, names[0], names[-1])),
+    )
+    _section(
+        "By subgroup",
+        ["group", "rows", *names, *["ood_auroc"] * bool(doubts)],
+        (
+            [
+                r["surrogate"],
+                name,
+                f"{g['rows']:,}",
+                *(metric(key, g[key]) for key in [*names, *["ood_auroc"] * bool(doubts)]),
+            ]
+            for r in results
+            for name, g in r.get("groups", {}).items()
+        ),
+    )
+
+
+def _section(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    if rows := list(rows):
+        say(title, style="bold")
+        table(["surrogate", *header], rows)
+        say("")
+
+
+def _change(result: Json, name: str) -> str:
+    values = [result[variant][name] for variant in ("uncalibrated", "calibrated")]
+    return " -> ".join(f"{value:.1%}" if name == "coverage_90" else f"{value:.3f}" for value in values)
+
+
+def _cost(result: Json) -> list[str]:
+    parts, latency = result["uncertainty"] or {}, result["latency_seconds"]
+    values = [*map(parts.get, ("epistemic", "aleatoric")), result["fit_seconds"], result["predict_seconds"]]
+    cells = ["" if value is None else f"{value:.3g}" for value in [*values, latency and 1000 * latency]]
+    return [*cells, f"{result['parameters']:,}" if result["parameters"] else ""]
+
+
+def _shifts(result: Json, quality: str, calibration: str) -> Iterable[list[str]]:
+    for kind in dict.fromkeys(entry["kind"] for entry in result["shift"]):
+        entries = [entry for entry in result["shift"] if entry["kind"] == kind]
+        means = (metric(name, fmean(entry[name] for entry in entries)) for name in (calibration, "stability"))
+        yield [result["surrogate"], kind, *(metric(quality, entry[quality]) for entry in entries), *means]

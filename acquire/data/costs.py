@@ -1,0 +1,148 @@
+"""Reads what each mistake costs, from a table, a YAML file or a dict."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from acquire.data.cells import cell_text, fold
+from acquire.data.labels import read_classes, read_numbers
+from acquire.data.reading import PathLike, existing_file, format_of, read_table
+from acquire.data.table import Table
+from acquire.data.yaml_files import YAML_FORMATS, read_yaml
+from acquire.errors import InputError, counted, listed
+from acquire.notes import note
+
+DEFER = "defer"
+CostSource = PathLike | pd.DataFrame | Mapping[Any, Any]
+
+_TRUTH = ("actual", "true", "truth", "true class", "actual class", "class", "label")
+_ACTION = ("action", "predicted", "prediction", "decision")
+_SIDES = ("too_high", "too_low")
+
+Entry = tuple[str, str, str, str]
+"""An actual class, or '' for any; an action; the cost as typed; and where it stands."""
+
+
+@dataclass(frozen=True)
+class ClassCosts:
+    """`matrix` is `[classes, actions]`."""
+
+    actions: list[str]
+    matrix: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class ValueCosts:
+    """For each unit of error, and for a deferred row."""
+
+    too_high: float
+    too_low: float
+    defer: float | None
+
+
+def class_costs(source: CostSource, classes: Sequence[str]) -> ClassCosts:
+    name, given = _read(source)
+    entries = _class_entries(given) if isinstance(given, Table) else _mapping_entries(name, given)
+    if not entries:
+        raise InputError(f"{name} has no costs. Give the columns actual, action and cost.")
+    actuals, typed, cells, places = zip(*entries, strict=True)
+    truths = read_classes(actuals, places.__getitem__, classes, closed=False)
+    if stray := next((row for row, truth in enumerate(truths) if truth and truth not in classes), -1) + 1:
+        raise InputError(f"{places[stray - 1]}: {truths[stray - 1]!r} is no class. The model has {listed(classes)}.")
+    named = [action or "" for action in read_classes(typed, places.__getitem__, [DEFER, *classes], closed=False)]
+    actions = list(dict.fromkeys([*(classes if set(named) <= {DEFER, *classes} else ()), *named]))
+    matrix = np.full((len(classes), len(actions)), np.nan)
+    decimal = "," if isinstance(given, Table) and given.decimal == "," else None
+    costs = read_numbers(cells, places.__getitem__, ". Give a cost.", decimal)
+    for truth, action, cost, place in zip(truths, named, costs, places, strict=True):
+        cell = classes.index(truth) if truth else slice(None), actions.index(action)
+        if not action or not np.isnan(matrix[cell]).all():
+            raise InputError(f"{place}: {f'{action!r} has a cost already' if action else 'no action'}. Give each one.")
+        matrix[cell] = np.nan if cost is None else cost
+    return ClassCosts(actions, _completed(name, matrix, classes, actions))
+
+
+def value_costs(source: CostSource) -> ValueCosts:
+    name, given = _read(source)
+    if isinstance(given, Table):
+        cells = [given.text(column) for column in given.columns]
+        if len(cells) == 2 and not all(map(_side_of, given.columns)):  # Names down, not across.
+            pairs = [tuple(given.columns)] * bool(_side_of(next(iter(given.columns)))) + list(zip(*cells, strict=True))
+        else:
+            pairs = [(column, " ".join(values)) for column, values in zip(given.columns, cells, strict=True)]
+    else:
+        pairs = [(str(key), cell_text(value)) for key, value in given.items()]
+    costs = dict(
+        zip((_side_of(key) for key, _ in pairs), read_numbers([c for _, c in pairs], lambda _: name, "."), strict=True)
+    )
+    high, low = (costs.get(side) or 0.0 for side in _SIDES)
+    if None in costs or min(high, low) <= 0:
+        raise InputError(f"{name} must give too_high and too_low, each above 0, and perhaps {DEFER}; nothing else.")
+    return ValueCosts(high, low, costs.get(DEFER))
+
+
+def _side_of(name: str) -> str | None:
+    word = fold(name).replace(" ", "_").replace("-", "_")
+    return word if word in (*_SIDES, DEFER) else None
+
+
+def _read(source: CostSource) -> tuple[str, Table | Mapping[Any, Any]]:
+    if isinstance(source, Mapping):
+        return "The costs", source
+    if isinstance(source, str | os.PathLike) and format_of(path := existing_file(source)) in YAML_FORMATS:
+        try:
+            loaded = read_yaml(path)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return str(path), loaded if isinstance(loaded, Mapping) else {}
+    table = read_table(source, [*_TRUTH, *_ACTION, *_SIDES, DEFER, "cost"])
+    return table.source, table
+
+
+def _class_entries(table: Table) -> list[Entry]:
+    """A matrix says by the name of its first column which way round it is."""
+    truth, action = (next(filter(None, map(table.find, names)), None) for names in (_TRUTH, _ACTION))
+    places = [table.place(row) for row in range(len(table))]
+    if truth and action and (cost := table.find("cost")):
+        return list(zip(table.text(truth), table.text(action), table.text(cost), places, strict=True))
+    if (first := next(iter(table.columns))) not in (truth, action):
+        raise InputError(
+            f"{table.source} does not say which way round it is. Name its first column 'actual' if its rows are the "
+            "true classes, or 'action' if they are the choices. Or give the columns actual, action and cost."
+        )
+    return [
+        (row, column, cell, place) if first == truth else (column, row, cell, place)
+        for column in list(table.columns)[1:]
+        for row, cell, place in zip(table.text(first), table.text(column), places, strict=True)
+    ]
+
+
+def _mapping_entries(name: str, given: Mapping[Any, Any]) -> list[Entry]:
+    rest = {fold(str(key)): value for key, value in given.items()}
+    by_class, defer = rest.pop("actual", {}), rest.pop(DEFER, None)
+    if rest or not isinstance(by_class, Mapping) or not all(isinstance(row, Mapping) for row in by_class.values()):
+        raise InputError(
+            f"{name} must be like {{actual: {{sick: {{healthy: 10}}, healthy: {{sick: 1}}}}, defer: 0.5}}."
+        )
+    entries = [(cell_text(k), cell_text(a), cell_text(c), name) for k, row in by_class.items() for a, c in row.items()]
+    return entries + [("", DEFER, cell_text(defer), name)] * (defer is not None)
+
+
+def _completed(
+    name: str, matrix: NDArray[np.float64], classes: Sequence[str], actions: Sequence[str]
+) -> NDArray[np.float64]:
+    """Naming the right class is free, and a wrong one costs 1, unless the file says otherwise."""
+    mistakes = 0
+    for row, column in np.argwhere(np.isnan(matrix)).tolist():
+        if actions[column] not in classes:
+            raise InputError(f"{name} has no cost for {actions[column]!r} when a row is {classes[row]!r}. Add it.")
+        matrix[row, column] = is_mistake = actions[column] != classes[row]
+        mistakes += is_mistake
+    if mistakes and np.any(matrix.max(0)[[action != DEFER for action in actions]] != 1):
+        note(f"{name} has no cost for {counted(mistakes, 'kind of mistake', 'kinds of mistake')}; each costs 1.")
+    return matrix

@@ -1,0 +1,110 @@
+"""CSV and TSV text as tables. Arrow reads a long, regular body; the `csv` module reads any other, and places faults."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from acquire.data.cells import filled, fold, tidied
+from acquire.data.formulas import unescape_formulas
+from acquire.data.grid import HEADER_WITHIN, Header, Record
+from acquire.data.limits import LONGEST_CELL
+from acquire.data.numbers import doubtful_point
+from acquire.data.table import Table
+from acquire.errors import InputError
+from acquire.notes import note
+
+DELIMITERS = ",;\t|"
+_SAMPLE_OF_LINE = 2000
+_LONG = 2**17
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+
+
+def delimited_tables(source: str, blocks: Iterable[str], expected: Collection[str]) -> Iterator[Table]:
+    """One for each block of whole records. The first block holds the header."""
+    blocks = iter(blocks)
+    first = next(blocks, "")
+    delimiter = _delimiter(list(islice(_lines(first), HEADER_WITHIN)), expected)
+    header = Header.among(source, _records(source, first, delimiter, 1), expected, "line")
+    next_line = next((line for line, _ in _records(source, first, delimiter, 1) if line > header.line), None)
+    body = first[sum(map(len, islice(_lines(first), next_line - 1))) :] if next_line else ""
+    line = next_line or header.line + 1
+    for block in chain([body], blocks):
+        table = _regular(header, block, delimiter, line) if len(block) > _LONG else None
+        yield _finished(table or header.table_of(_records(source, block, delimiter, line)), delimiter)
+        line += block.count("\n") or block.count("\r")
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in _LINE.finditer(text))
+
+
+def _delimiter(lines: list[str], expected: Collection[str]) -> str:
+    """The one that sets off the expected columns in a line, such as a batch's. Else clevercsv's choice."""
+    names = {fold(name) for name in expected}
+    for line in lines:
+        for delimiter in DELIMITERS:
+            if len(names.intersection(fold(cell).strip('"') for cell in line.split(delimiter))) > 1:
+                return delimiter
+    from clevercsv import Detector
+
+    sample = "".join(line[:_SAMPLE_OF_LINE].rstrip("\r\n") + "\n" for line in lines)
+    dialect = Detector().detect(sample, delimiters=DELIMITERS) if sample.strip() else None
+    return (dialect and dialect.delimiter) or ","
+
+
+def _records(source: str, text: str, delimiter: str, first_line: int) -> Iterator[Record]:
+    reader, line = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, strict=True), first_line
+    try:
+        for cells in reader:
+            yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        fix = "Shorten the cell, or close its quotes" if "limit" in str(error) else "Close its quotes"
+        raise InputError(
+            f"{source}, line {line} cannot be read ({error}). {fix}, and double any quote inside them."
+        ) from None
+
+
+def _regular(header: Header, text: str, delimiter: str, first_line: int) -> Table | None:
+    """None unless each line is one row with the header's cells, some of them filled."""
+    names = [str(position) for position in range(len(header.cells))]
+    if '"' in text and (f'{delimiter} "' in text or '\n "' in text or text.count('"') % 2):
+        return None
+    try:
+        read = pyarrow.csv.read_csv(
+            io.BytesIO(text.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(read) != text.count("\n", 0, len(text) - 1) + 1:
+        return None
+    cells, is_filled = [tidied(column.combine_chunks()) for column in read.columns], np.zeros(len(read), dtype=bool)
+    for column in cells:
+        is_filled |= filled(column)
+        if is_filled.all():
+            return header.table_with(cells, range(first_line, first_line + len(read)))
+    return None
+
+
+def _finished(table: Table, delimiter: str) -> Table:
+    columns = {
+        unescape_formulas(pa.array([name]))[0].as_py(): unescape_formulas(c) for name, c in table.columns.items()
+    }
+    if delimiter != ";":
+        return replace(table, columns=columns)
+    for name, column in columns.items():
+        if (row := doubtful_point(column)) is not None:
+            note(f"{table.place(row)}: took the point in {column[row].as_py()!r}, column {name!r}, as a decimal point.")
+    return replace(table, columns=columns, decimal=",")

@@ -1,0 +1,101 @@
+"""DUQ (van Amersfoort et al. 2020): an RBF kernel to each class's centroid, with a two-sided gradient penalty.
+
+The logits are the logs of the kernel values above a floor, so that far from every centroid all classes are equal.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from acquire.errors import InputError
+from acquire.surrogates.contract import Posterior
+from acquire.surrogates.layers import StackedNetwork
+from acquire.surrogates.lesson import Lesson
+from acquire.surrogates.likelihoods import Categorical, Likelihood
+from acquire.surrogates.network import NetworkPosterior, NetworkSurrogate
+
+_MEMORY = 0.99
+_FLOOR = 0.01
+
+
+def log_kernels(embedded: Tensor, centroids: Tensor) -> Tensor:
+    """`[..., classes * size]` and `[classes, size]` to `[..., classes]`."""
+    return -(embedded.unflatten(-1, centroids.shape) - centroids).square().mean(-1) / 2
+
+
+def gradient_penalty(kernels: Tensor, x: Tensor) -> Tensor:
+    """`kernels`, `[..., classes]`, came from `x`. Their sum's slope should have length 1."""
+    (slope,) = torch.autograd.grad(kernels.sum(), x, create_graph=True)
+    return ((slope.square().sum(-1) + 1e-12).sqrt() - 1).square().mean()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DuqPosterior(NetworkPosterior):
+    """`network` embeds a row once for each class, in units of the kernel's length."""
+
+    network: StackedNetwork
+    centroids: Tensor
+
+    def sample(self, n: int, generator: torch.Generator) -> Callable[[Tensor], Tensor]:
+        floor = _FLOOR / len(self.centroids)
+        return lambda x: (log_kernels(self.network(x), self.centroids).exp() + floor).log()
+
+    def features(self, x: Tensor) -> Tensor:
+        return self.network.hidden(x[None])[0]
+
+    def weights(self) -> dict[str, Tensor]:
+        return self.network.tensors() | {"centroids": self.centroids}
+
+
+class Duq(NetworkSurrogate):
+    """Distances to learned class centroids, in one pass (van Amersfoort et al. 2020). Classification only."""
+
+    centroid_size: int = Field(16, ge=1, le=1024)
+    """Dimensions of a class's centroid."""
+    penalty: float = Field(0.05, ge=0, le=100)
+    """The weight of the gradient penalty."""
+
+    @property
+    def draws(self) -> int:
+        return 1
+
+    def check_task(self, task: str) -> None:
+        if task != "classify":
+            raise InputError("duq measures distances to classes, and this is a regression. Use --surrogate sngp.")
+
+    def _fit(self, lesson: Lesson, init: Posterior | None) -> NetworkPosterior:
+        self.check_task("classify" if isinstance(lesson.likelihood, Categorical) else "regress")
+        classes = lesson.likelihood.outputs
+        network = self._start(replace(lesson, likelihood=Categorical(classes * self.centroid_size)), 1)
+        sums, counts = lesson.normal(classes, self.centroid_size), lesson.x.new_ones(classes, 1)
+
+        def misfit(logs: Tensor, answers: Tensor) -> Tensor:
+            """Each class against the rest, by binary cross-entropy."""
+            misses = (-torch.expm1(logs - 1e-6)).log()
+            return -torch.where(one_hot(answers, classes).bool(), logs, misses).sum(-1).mean(1)
+
+        def loss(batch: Tensor) -> Tensor:
+            centroids, (inputs, answers) = sums / counts, lesson.examples(batch)
+            embedded = network(inputs.requires_grad_())
+            penalty = gradient_penalty(log_kernels(embedded, centroids).exp(), inputs)
+            with torch.no_grad():
+                member = one_hot(answers[0], classes).to(sums)[..., None]
+                sums.lerp_((member * embedded[0].unflatten(-1, sums.shape)).sum(0), 1 - _MEMORY)
+                counts.lerp_(member.sum(0), 1 - _MEMORY).clamp_(min=math.ulp(1.0))
+            losses = lesson.losses(lambda x: log_kernels(network(x), centroids), batch, misfit)
+            return losses.mean() + self.penalty * penalty
+
+        diagnostics = lesson.train(network.parameters(), loss, lesson.batches(1), replayable=False)
+        fitted = network.map(Tensor.detach)
+        return DuqPosterior(
+            network=fitted, centroids=sums / counts, likelihood=lesson.likelihood, diagnostics=diagnostics
+        )
+
+    def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
+        network = self._stored_network(tensors, likelihood)
+        return DuqPosterior(network=network, centroids=tensors["centroids"], likelihood=likelihood)

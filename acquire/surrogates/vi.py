@@ -1,0 +1,93 @@
+"""Mean-field variational inference (Blundell et al. 2015). A draw is a whole set of weights."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from acquire.surrogates.bayesian import Bayesian
+from acquire.surrogates.contract import DEFAULT_DRAWS, Posterior
+from acquire.surrogates.flat import Flat
+from acquire.surrogates.layers import StackedNetwork
+from acquire.surrogates.lesson import Lesson
+from acquire.surrogates.likelihoods import Gaussian, Likelihood
+from acquire.surrogates.network import NetworkPosterior
+
+_FIRST_DEVIATION = 0.05
+
+
+def divergence(means: Tensor, deviations: Tensor) -> Tensor:
+    """KL from the standard normal, summed over the last axis."""
+    return ((means.square() + deviations.square() - 1) / 2 - deviations.log()).sum(-1)
+
+
+def annealing(steps: int) -> Tensor:
+    """The share of the KL at each step, `[steps]`: all of it from halfway on."""
+    return (2 * torch.arange(1, steps + 1, dtype=torch.float32) / steps).clamp(max=1)
+
+
+def fit_mean_field(
+    misfit: Callable[[Tensor, Tensor], Tensor], start: Tensor, lesson: Lesson, tempering: float
+) -> tuple[Tensor, Tensor, dict[str, float | str]]:
+    """Means and deviations, `[1, size]` each, under a standard normal prior.
+
+    `misfit` takes weights, `[2, size]`, and a batch, and gives the negative log likelihood of all the labels, `[2]`.
+    """
+    means, logs = lesson.trainable(start), lesson.trainable(torch.full_like(start, _FIRST_DEVIATION).log())
+
+    def loss(batch: Tensor, share: Tensor) -> Tensor:
+        noise = logs.exp() * lesson.normal(*means.shape)
+        # Opposite draws cancel most of each other's noise in the means' gradient.
+        expected = misfit(torch.cat([means + noise, means - noise]), batch).mean()
+        return (expected + share * tempering * divergence(means, logs.exp()).sum()) / len(lesson.x)
+
+    plan = lesson.batches(1), annealing(lesson.steps)
+    diagnostics = replace(lesson, weight_decay=0).train([means, logs], loss, *plan, replayable=False)
+    return means.detach(), logs.detach().exp(), diagnostics
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeanField(NetworkPosterior):
+    """`deviations`, `[1, size]`, are about the one member of `mean`."""
+
+    mean: StackedNetwork
+    deviations: Tensor
+
+    def sample(self, n: int, generator: torch.Generator) -> StackedNetwork:
+        noise = torch.randn(n, self.deviations.shape[1], generator=generator, dtype=torch.float32)
+        return Flat(self.mean).network(Flat(self.mean).vectors(self.mean) + self.deviations * noise.to(self.deviations))
+
+    def weights(self) -> dict[str, Tensor]:
+        return self.mean.tensors() | {"deviations": self.deviations}
+
+    def features(self, x: Tensor) -> Tensor:
+        return self.mean.hidden(x[None])[0]
+
+
+class Vi(Bayesian):
+    """An independent Gaussian for each weight, by variational inference (Blundell et al. 2015)."""
+
+    tempering: float = Field(0.05, gt=0, le=100)
+    """The weight of the KL term. At 1, the true bound, a network of this size underfits."""
+    draws: int = Field(DEFAULT_DRAWS, ge=1, le=1024)
+    """Functions to score and predict with."""
+
+    def _fit(self, lesson: Lesson, init: Posterior | None) -> NetworkPosterior:
+        target, start = self._near_modes(lesson, 1)
+        in_prior_units = replace(target.lesson, rate=2 * lesson.rate)
+        means, deviations, diagnostics = fit_mean_field(target.misfit, start, in_prior_units, self.tempering)
+        spread = target.flat.network(deviations * target.prior).map(torch.clone)
+        if isinstance(lesson.likelihood, Gaussian):  # The noise is fixed.
+            spread.weights[-1][..., 1] = spread.biases[-1][..., 1] = 0
+        return MeanField(
+            mean=target.networks(means),
+            deviations=target.flat.vectors(spread),
+            likelihood=lesson.likelihood,
+            diagnostics=diagnostics,
+        )
+
+    def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
+        mean = self._stored_network(tensors, likelihood)
+        return MeanField(mean=mean, deviations=tensors["deviations"], likelihood=likelihood)
