@@ -7,11 +7,13 @@ Everything else is private. Importing this module loads nothing heavy.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from acquire.data.conventions import reading
 from acquire.errors import AcquireError, InputError
-from acquire.loops.api import campaigns, label, methods, resume, tune
+from acquire.loops.api import bandit, campaigns, copy, label, methods, resume, tune
 from acquire.loops.studies import compare, evaluate, load_model
 
 if TYPE_CHECKING:
+    from acquire.loops.bandit.campaign import BanditCampaign, Choice
     from acquire.loops.labelling import LabellingCampaign, Proposal
     from acquire.loops.tuning.campaign import Trial, TuningCampaign
     from acquire.models.predictor import Predictor
@@ -19,22 +21,28 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AcquireError",
+    "BanditCampaign",
+    "Choice",
     "InputError",
     "LabellingCampaign",
     "Predictor",
     "Proposal",
     "Trial",
     "TuningCampaign",
+    "bandit",
     "campaigns",
     "compare",
+    "copy",
     "evaluate",
     "label",
     "load_model",
     "methods",
+    "reading",
     "resume",
     "tune",
 ]
 _HEAVY = {
+    "acquire.loops.bandit.campaign": ("BanditCampaign", "Choice"),
     "acquire.loops.labelling": ("LabellingCampaign", "Proposal"),
     "acquire.loops.tuning.campaign": ("TuningCampaign", "Trial"),
     "acquire.models.predictor": ("Predictor",),

@@ -1,5 +1,6 @@
 """The errors that acquire raises on purpose, and help with wording them."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -33,3 +34,9 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def without_passwords(text: str) -> str:
+    """Of any database URL in it, even a mistyped one."""
+    text = re.sub(r"(\w:/+[^:/@\s]*):.*@", r"\1:***@", text)
+    return re.sub(r"(?i)(password=)[^&\s]+", r"\1***", text)

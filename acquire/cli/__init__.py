@@ -26,6 +26,9 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         except (AcquireError, OSError) as error:
             status = 2 if isinstance(error, InputError) else 1
             output.error(str(error), as_json=as_json)
+        except MemoryError:
+            status = 1
+            output.error("The machine is out of memory. Every answer so far is stored.", as_json=as_json)
         except typer.TyperException as error:
             status = error.exit_code
             output.error(f"{error.format_message()} See --help.", as_json=as_json)

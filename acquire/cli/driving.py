@@ -1,22 +1,21 @@
 """Carries a campaign on as far as its source of answers allows."""
 
 import sys
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 from acquire.cli import output
 from acquire.cli.prompt import Prompt
 from acquire.cli.quality_views import estimate
 from acquire.cli.tuning_views import trial_line
-from acquire.cli.views import Hints, Json, show_status
+from acquire.cli.views import Hints, Json, noun, show_status
 from acquire.errors import counted, listed
 from acquire.progress import progress_bar
 
-if TYPE_CHECKING:
-    from acquire import LabellingCampaign, TuningCampaign
-
 
 def drive(
-    campaign: "LabellingCampaign | TuningCampaign",
+    campaign: Any,
     hints: Hints,
     *,
     no_prompt: bool,
@@ -24,13 +23,13 @@ def drive(
     by: str | None = None,
 ) -> None:
     named: Json = {} if by is None else {"by": by}
-    file, first, either = None, campaign.status(), cast(Any, campaign)
+    file, first = None, campaign.status()
     if first["answers_from"] != "people":
         _run_with_progress(campaign, first)
     elif first["kind"] == "labelling" and sys.stdin.isatty() and sys.stderr.isatty() and not no_prompt:
-        Prompt(either, by).run()
-    elif batch := campaign.ask(pending=True, **named) or campaign.ask(**named):
-        file = either._hand_out(batch, **named)
+        Prompt(campaign, by).run()
+    elif first["kind"] != "bandit" and (batch := campaign.ask(pending=True, **named) or campaign.ask(**named)):
+        file = campaign._hand_out(batch, **named)
     status = campaign.status()
     if file:
         announce(file, len(batch), status, hints, stderr=as_json)
@@ -40,16 +39,41 @@ def drive(
         show_status(status, hints)
 
 
+def hand_out(
+    campaign: Any,
+    proposals: Sequence[Any],
+    out: str | None,
+    hints: Hints,
+    *,
+    as_json: bool,
+    by: str | None = None,
+    pending: bool = False,
+) -> None:
+    """With no `out`, they go to a file that we name, or only into the JSON."""
+    status = campaign.status()
+    if proposals and not out and not as_json:
+        out = campaign._hand_out(proposals, **({} if by is None else {"by": by}))
+    if not proposals:
+        cause = f"No {noun(status)}s are pending." if pending else "Nothing more can be asked for."
+        output.say(f"{cause} {hints.next_step(status)}", stderr=as_json)
+    elif out:
+        announce(out, len(proposals), status, hints, stderr=as_json)
+    if as_json:
+        output.document(status | {"file": out, "proposals": [asdict(proposal) for proposal in proposals]})
+
+
 def announce(file: str, count: int, status: Json, hints: Hints, *, stderr: bool) -> None:
     if status["kind"] == "labelling":
         task = f"{counted(count, 'row')} to label. Fill in the column {status['target']!r}"
+    elif status["kind"] == "bandit":
+        task = f"{counted(count, 'choice')} in the column 'action'. Fill in 'reward' as it comes"
     else:
         task = f"{counted(count, 'trial')} to run. Fill in {listed(map(repr, status['targets']))} (or 'failed')"
     output.say(f"{file} has {task}, then run:", stderr=stderr)
     output.say(f"  {hints.command('tell', file)}", stderr=stderr)
 
 
-def _run_with_progress(campaign: "LabellingCampaign | TuningCampaign", first: Json) -> None:
+def _run_with_progress(campaign: Any, first: Json) -> None:
     shown = first
     with progress_bar(first["kind"].capitalize(), _total(first)) as move:
         move(completed=_ended(first))
@@ -57,7 +81,7 @@ def _run_with_progress(campaign: "LabellingCampaign | TuningCampaign", first: Js
         def update(status: Json) -> None:
             nonlocal shown
             move(total=_total(status), completed=_ended(status))
-            if line := trial_line(status) if "trial" in status else _labels_line(status, shown):
+            if line := trial_line(status) if "trial" in status else "quality" in status and _labels_line(status, shown):
                 output.say(line, stderr=True)
             shown = status
 
@@ -75,5 +99,5 @@ def _ended(status: Json) -> int:
 
 
 def _total(status: Json) -> int | None:
-    possible = None if status["open"] is None else _ended(status) + status["pending"] + status["open"]
+    possible = None if status.get("open") is None else _ended(status) + status["pending"] + status["open"]
     return min((limit for limit in (possible, status["budget"]) if limit is not None), default=None)

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
-from typer import Argument, Option
+from typer import Argument, CallbackParam, Context, Option
 
+from acquire.data.conventions import reading
 from acquire.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,7 +14,12 @@ if TYPE_CHECKING:
 
 Db = Annotated[
     str | None,
-    Option("--db", metavar="PATH|URL", help="The database. Default: $ACQUIRE_DB, or acquire.db.", show_default=False),
+    Option(
+        "--db",
+        metavar="PATH|URL",
+        help="A SQLite file, or postgresql://... Default: $ACQUIRE_DB, or acquire.db.",
+        show_default=False,
+    ),
 ]
 UnusedDb = Annotated[str | None, Option(hidden=True)]
 Name = Annotated[
@@ -82,6 +88,22 @@ EarlyStop = Annotated[
     Option("--early-stop/--no-early-stop", help="Stop hopeless trials by their progress reports. Default: on."),
 ]
 ModelFolder = Annotated[str | None, Option("--model", metavar="DIR", help="A folder from `export --model`.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS|local", help="A Dask cluster to do the work, for this command only.")
+]
+
+
+def _state_convention(context: Context, flag: CallbackParam, value: str | None) -> None:
+    if value is not None:
+        context.with_resource(reading(**{flag.name or "": value}))
+
+
+Decimal = Annotated[
+    str | None, Option(metavar="point|comma", callback=_state_convention, help="How to read a number like 1,234.")
+]
+Dates = Annotated[
+    str | None, Option(metavar="dmy|mdy", callback=_state_convention, help="How to read a date like 01/02/2024.")
+]
 Replicates = Annotated[int | None, Option(metavar="N", help="Trials of each point. Default: 1.")]
 
 
@@ -100,13 +122,13 @@ def settings_of(pairs: list[str] | None, flag: str = "--set", shape: str = "KEY=
 
 def labelling(campaign: "Campaign", feature: str) -> "LabellingCampaign":
     if not hasattr(campaign, "review"):
-        raise InputError(f"{feature} is for labelling, and {campaign.name!r} is a tuning campaign. Leave it out.")
+        raise InputError(f"{feature} is for labelling, and {campaign.name!r} is not. Leave it out.")
     return cast("LabellingCampaign", campaign)
 
 
 def tuning(campaign: "Campaign", feature: str) -> "TuningCampaign":
     if not hasattr(campaign, "best"):
-        raise InputError(f"{feature} is for tuning, and {campaign.name!r} labels rows. See `acquire status`.")
+        raise InputError(f"{feature} is for tuning, and {campaign.name!r} is not. See `acquire status`.")
     return cast("TuningCampaign", campaign)
 
 

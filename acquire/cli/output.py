@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from acquire.errors import without_passwords
 from acquire.notes import logger
 from acquire.progress import bars_console
 
@@ -50,6 +51,7 @@ def document(value: Any) -> None:
 
 
 def error(message: str, *, as_json: bool, lead: str = "Error: ") -> None:
+    message = without_passwords(message)
     say(lead + message, stderr=True, style="red")
     if as_json:
         document({"error": message})

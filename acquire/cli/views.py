@@ -1,14 +1,14 @@
 """Status, history and the rest, worded for a person."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from acquire.cli import tuning_views
+from acquire.cli import bandit_views, tuning_views
 from acquire.cli.output import say, table
 from acquire.cli.quality_views import metric, quality_lines, team_lines
-from acquire.errors import counted, listed
+from acquire.errors import counted, listed, without_passwords
 
 Json = Mapping[str, Any]
 
@@ -24,7 +24,7 @@ class Hints:
         from acquire.loops.lookup import all_campaigns
         from acquire.storage.database import Database
 
-        flags = [f"--db={self.db}"] if self.db else []
+        flags = [f"--db={without_passwords(self.db)}"] if self.db else []
         if len(all_campaigns(Database(self.db))) > 1:
             flags.append(f"--name={self.name}")
         return shlex.join(["acquire", *words, *flags])
@@ -32,6 +32,11 @@ class Hints:
     def next_step(self, status: Json) -> str:
         if status["state"] == "running":
             return f"Unless it is running now, carry on with: {self.command('resume')}"
+        if status["kind"] == "bandit":
+            more = self.command("bandit", *["FILE"] * bool(status["columns"]))
+            if status["state"] == "done":
+                return f"Save the choices with: {self.command('export', '--out', 'choices.csv')}"
+            return f"Next: {more}" + f", or for rewards: {self.command('tell', 'FILE')}" * bool(status["pending"])
         if status["pending"]:
             again = self.command("ask", "--pending")
             return f"Next: {self.command('tell', 'FILE')}\nTo get the pending {noun(status)}s again: {again}"
@@ -55,7 +60,7 @@ class Hints:
 
 
 def noun(status: Json) -> str:
-    return "row" if status["kind"] == "labelling" else "trial"
+    return {"labelling": "row", "tuning": "trial", "bandit": "choice"}[status["kind"]]
 
 
 def headline(metrics: Json) -> str:
@@ -64,7 +69,8 @@ def headline(metrics: Json) -> str:
 
 def show_status(status: Json, hints: Hints) -> None:
     say(f"{status['name']}: {status['state']}", style="bold")
-    for key, line in (_labelling_lines if status["kind"] == "labelling" else tuning_views.status_lines)(status).items():
+    lines = {"labelling": _labelling_lines, "tuning": tuning_views.status_lines, "bandit": bandit_views.status_lines}
+    for key, line in lines[status["kind"]](status).items():
         say(f"  {key:<9}{line}")
     say(hints.next_step(status))
 
@@ -102,6 +108,9 @@ def show_history(history: Json) -> None:
     if not rounds:
         say(f"{history['name']} has had no round yet.")
         return
+    if history["kind"] == "bandit":
+        bandit_views.show_choices(history)
+        return
     metrics = list(dict.fromkeys(name for round in rounds for name in round["metrics"]))
     table(
         ["round", "strategy", "surrogate", "asked", "done", "seconds", *metrics],
@@ -125,10 +134,16 @@ def show_campaigns(statuses: Sequence[Json]) -> None:
         say("No campaigns yet. Start one with `acquire run` or `acquire tune`.")
         return
     keys = ["name", "kind", "state", "done", "pending"]
-    summaries: dict[str, Callable[[Json], str]] = {"labelling": headline, "tuning": tuning_views.pairs}
     table(
         [*keys, "budget", "so far"],
-        ([*(s[k] for k in keys), s["budget"] or "", summaries[s["kind"]](s["metrics"])] for s in statuses),
+        (
+            [
+                *(s[k] for k in keys),
+                s["budget"] or "",
+                (headline if s["kind"] == "labelling" else tuning_views.pairs)(s["metrics"]),
+            ]
+            for s in statuses
+        ),
     )
 
 

@@ -1,6 +1,7 @@
 """Pools that are arrays: a .npy or .npz file, an array, or a mapping with `x` and perhaps `y`."""
 
 import hashlib
+import mmap
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from acquire.notes import held_notes, note
 
 ARRAY_FORMATS = (".npy", ".npz")
 COPIED_UP_TO_BYTES = 64 * 2**20
+_MAPPED_AT_ONCE, _ROWS_AT_ONCE = 2**27, 1024
 
 Array = NDArray[Any]
 
@@ -84,5 +86,13 @@ def array_name(source: object) -> str:
 
 def flat_rows(array: Array, rows: NDArray[np.int64]) -> Array:
     """`[rows, values]`, with NaN for an infinite value."""
-    values = array[rows].reshape(len(rows), array[0].size)
-    return np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
+    mapping = getattr(array.base, "_mmap", None) if array.nbytes > _MAPPED_AT_ONCE else None
+    blocks = []
+    for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE):
+        blocks.append(array[rows[start : start + _ROWS_AT_ONCE]])
+        if mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
+            mapping.madvise(mmap.MADV_DONTNEED)  # Or the whole file would come to count as our memory.
+    values = np.concatenate(blocks).reshape(len(rows), array[0].size)
+    if values.dtype.kind == "f":
+        values[np.isinf(values)] = np.nan
+    return values

@@ -40,7 +40,7 @@ def cell_text(value: object) -> str:
 
 
 def text_column(values: Iterable[object]) -> Column:
-    return pa.array([cell_text(value) for value in values], pa.large_string())
+    return pa.array(["" if value is None else cell_text(value) for value in values], pa.large_string())
 
 
 def is_numeric(column: Column) -> bool:
@@ -49,6 +49,8 @@ def is_numeric(column: Column) -> bool:
 
 def as_text(column: Column) -> Column:
     """A column of a `Table` as text; those that are text there are tidy already."""
+    if pa.types.is_integer(column.type):
+        return column.cast(pa.large_string()).fill_null("")
     return text_column(column.to_pylist()) if is_numeric(column) else column
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from acquire.data.cells import filled, fold, tidied
+from acquire.data.conventions import stated
 from acquire.data.formulas import unescape_formulas
 from acquire.data.grid import HEADER_WITHIN, Header, Record
 from acquire.data.limits import LONGEST_CELL
@@ -102,9 +103,10 @@ def _finished(table: Table, delimiter: str) -> Table:
     columns = {
         unescape_formulas(pa.array([name]))[0].as_py(): unescape_formulas(c) for name, c in table.columns.items()
     }
-    if delimiter != ";":
+    if delimiter != ";" or stated().decimal:
         return replace(table, columns=columns)
     for name, column in columns.items():
         if (row := doubtful_point(column)) is not None:
-            note(f"{table.place(row)}: took the point in {column[row].as_py()!r}, column {name!r}, as a decimal point.")
+            cell = f"{column[row].as_py()!r}, column {name!r}"
+            note(f"{table.place(row)}: took the point in {cell}, as a decimal point. See --decimal.")
     return replace(table, columns=columns, decimal=",")

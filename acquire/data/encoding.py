@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from acquire.data.cells import filled, fold
+from acquire.data.cells import fold
 from acquire.data.features import Features
 from acquire.data.pool import Pool, Positions
 from acquire.data.scaling import Scaler
@@ -57,19 +57,26 @@ class TableEncoder:
             angles = 2 * np.pi * values[name][:, None] / np.array(cycles)
             blocks += [np.nan_to_num(np.sin(angles)), np.nan_to_num(np.cos(angles))]
         blocks += [_Categories(pool, name).indicators(kept) for name, kept in self.categories.items()]
-        return np.concatenate(blocks, axis=1, dtype=np.float32)
+        return np.ascontiguousarray(np.concatenate(blocks, axis=1, dtype=np.float32))
 
-    def note_findings(self, pool: Pool) -> None:
-        used = [name for name, kind in pool.schema.kinds.items() if kind in ("number", "date", "category")]
-        if constant := [name for name in used if name not in self.varying]:
-            note(f"Constant, so no feature: {listed(constant)}.")
-        empty = {name: sum(int((~filled(part.columns[name])).sum()) for part in pool.parts) for name in self.varying}
-        empty |= {name: int(np.isnan(pool.values(name)).sum()) for name in self.measured}
-        if gaps := [f"{name} ({count:,})" for name, count in empty.items() if count]:
-            note(f"Empty cells, which the model sees as missing: {listed(gaps)}.")
-        for name, counts in _category_counts(pool).items():
-            if len(counts) > MOST_CATEGORIES:
-                note(f"Column {name!r} has {len(counts):,} categories; only the {MOST_CATEGORIES} commonest count.")
+
+def review_columns(pool: Pool) -> bool:
+    """Notes what a user should know about the features. Returns whether any of a table's own varies."""
+    kinds, categories = pool.schema.kinds, _category_counts(pool)
+    empty = {name: counts[""] for name, counts in categories.items() if len(counts) > 1}
+    for name in (name for name, kind in kinds.items() if kind in ("number", "date")):
+        if _varies(values := pool.values(name)):
+            empty[name] = int(np.isnan(values).sum())
+    if constant := [
+        name for name, kind in kinds.items() if kind in ("number", "date", "category") and name not in empty
+    ]:
+        note(f"Constant, so no feature: {listed(constant)}.")
+    if gaps := [f"{name} ({empty[name]:,})" for name in kinds if empty.get(name)]:
+        note(f"Empty cells, which the model sees as missing: {listed(gaps)}.")
+    for name, counts in categories.items():
+        if len(counts) > MOST_CATEGORIES:
+            note(f"Column {name!r} has {len(counts):,} categories; only the {MOST_CATEGORIES} commonest count.")
+    return bool(empty)
 
 
 def rows_out_of_place(encoder: TableEncoder, pool: Pool) -> NDArray[np.bool_]:
@@ -118,7 +125,7 @@ class _ScaledArray:
         return len(self.pool)
 
     def __getitem__(self, rows: Positions, /) -> NDArray[np.float32]:
-        scaled, image = self.encoder.scaler(self.pool.array_rows(rows)), self.encoder.image
+        scaled, image = self.encoder.scaler(self.pool.array_rows(rows, as_stored=True)), self.encoder.image
         if image and image[0] > 1 and self.pool.schema.shape != image:
             return scaled.reshape(len(rows), image[1] * image[2], image[0]).transpose(0, 2, 1).reshape(scaled.shape)
         return scaled
@@ -155,7 +162,7 @@ class _Categories:
 
 
 def _side_by_side(columns: list[NDArray[np.float64]], rows: int) -> NDArray[np.float64]:
-    return np.stack(columns, axis=1) if columns else np.empty((rows, 0))
+    return np.stack(columns).T if columns else np.empty((rows, 0))
 
 
 def _varies(values: NDArray[np.float64]) -> bool:

@@ -26,6 +26,7 @@ from acquire.notes import held_notes, inform, note
 Rows = str | PathLike[str] | pd.DataFrame | Mapping[str, ArrayLike] | np.ndarray[Any, Any]
 
 _ARRAY_LABELS = "y"
+_LONGEST_ID = 600  # PostgreSQL indexes at most 2,700 bytes.
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,10 @@ def _ids(table: Table, column: str) -> Column:
     for row, id in enumerate(ids):
         if not id:
             raise InputError(f"{table.place(row)} has no id in column {column!r}. Give every row one.")
+        if len(id) > _LONGEST_ID:
+            raise InputError(
+                f"{table.place(row)} has an id of over {_LONGEST_ID} characters. Name another --id column."
+            )
         if (first := first_seen.setdefault(id, row)) != row:
             raise InputError(
                 f"{table.place(row)}: duplicate id {id!r}, first on {table.unit} {table.lines[first]}. "

@@ -53,7 +53,7 @@ def read_numbers(
         row = int(two_way_cells(text).argmax())
         raise InputError(
             f"{place(row)}: {cells[row]!r} could have a decimal comma or grouped thousands. "
-            "Write it with a decimal point and no grouping."
+            "Say which with --decimal comma or --decimal point."
         )
     values, blank = numbers(text, mark), is_blank(text)
     if wrong := np.flatnonzero(np.isnan(values) & ~blank).tolist():

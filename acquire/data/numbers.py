@@ -2,16 +2,20 @@
 
 import re
 import unicodedata
+import weakref
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from acquire.data.cells import Column, flags, is_ascii, is_numeric
+from acquire.data.cells import Column, filled, flags, is_ascii, is_numeric
+from acquire.data.conventions import stated
 from acquire.errors import InputError
 
 _NO_VALUE = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "\\n"], pa.large_string())
+_LONG = 10_000
+_parsed: dict[int, NDArray[np.float64] | None] = {}
 
 
 def is_blank(text: Column) -> NDArray[np.bool_]:
@@ -21,7 +25,7 @@ def is_blank(text: Column) -> NDArray[np.bool_]:
 
 def numbers(column: Column, decimal: str = ".") -> NDArray[np.float64]:
     """NaN where a cell is no finite number. `decimal` settles cells that read both ways, such as 1,234."""
-    values = _plain(column) if decimal == "." or is_numeric(column) else None
+    values = plain_numbers(column) if decimal == "." or is_numeric(column) else None
     if values is None:
         preferred, other = _read(column, decimal), _read(column, "," if decimal == "." else ".")
         values = np.where(np.isnan(preferred), other, preferred)
@@ -30,12 +34,13 @@ def numbers(column: Column, decimal: str = ".") -> NDArray[np.float64]:
 
 def decimal_mark(column: Column) -> str | None:
     """The mark that reads the most cells, or None if both do and they disagree about a comma."""
-    if is_numeric(column) or not flags(pc.match_substring(column, ",")).any():
-        return "."
+    if plain_numbers(column) is not None or not flags(pc.match_substring(column, ",")).any():
+        is_grouped = stated().decimal == "," and not is_numeric(column) and doubtful_point(column) is not None
+        return "," if is_grouped else "."
     by_point, by_comma = _read(column, "."), _read(column, ",")
     lead = np.isfinite(by_point).sum() - np.isfinite(by_comma).sum()
     if lead == 0 and two_way_cells(column).any():
-        return None
+        return stated().decimal
     return "," if lead < 0 else "."
 
 
@@ -50,10 +55,23 @@ def two_way_cells(text: Column) -> NDArray[np.bool_]:
     return np.asarray(np.abs(_read(text, ".") - _read(text, ",")) > 0)
 
 
-def _plain(column: Column) -> NDArray[np.float64] | None:
-    if not is_numeric(column):
-        column = pc.if_else(pc.equal(column, ""), None, column)
+def plain_numbers(column: Column) -> NDArray[np.float64] | None:
+    """None unless every cell is empty or a number as programs write them. The result must not be changed."""
+    if id(column) in _parsed:
+        return _parsed[id(column)]
+    values = _cast(column)
+    if values is None and not is_numeric(column) and not filled(column).all():
+        values = _cast(pc.if_else(pc.equal(column, ""), None, column))
+    # Each step of reading a long column asks again, so the result lives as long as the column does.
+    if len(column) > _LONG:
+        _parsed[id(column)] = values
+        weakref.finalize(column, _parsed.pop, id(column), None)
+    return values
+
+
+def _cast(column: Column) -> NDArray[np.float64] | None:
     try:
+        column[:100].cast(pa.float64(), safe=False)  # Arrow would go through the whole column before it fails.
         return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None

@@ -2,15 +2,15 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from acquire.data.arrays import Array, ArrayFile, flat_rows
@@ -18,9 +18,12 @@ from acquire.data.cells import Column, as_text, filled, flags, is_numeric
 from acquire.data.columns import Kind, values_of
 from acquire.data.images import ImageFile, image_path
 from acquire.data.numbers import is_blank
+from acquire.data.parquet_columns import ParquetColumns, packed
 from acquire.data.writing import Cell
 
 Positions = NDArray[np.int64]
+
+_SCANNED_FROM, _SCANS = 100_000, 100
 
 
 @dataclass(frozen=True)
@@ -48,15 +51,26 @@ def hash_column(images: str) -> str:
 
 @dataclass(frozen=True)
 class Part:
-    """The rows of one file. `spellings` has the decimal mark or date format of its columns, or their images' folder."""
+    """The rows of one file. `spellings` has the decimal mark or date format of its columns, or their images' folder.
+
+    A stored one has the `digest` of its content.
+    """
 
     columns: Mapping[str, Column]
     spellings: Mapping[str, str | None] = field(default_factory=dict)
     copied: Array | None = None
     file: ArrayFile | None = None
+    digest: str | None = None
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+        columns = self.columns
+        return columns.rows if isinstance(columns, ParquetColumns) else len(next(iter(columns.values())))
+
+    def at(self, rows: Positions) -> Mapping[str, Column]:
+        columns = self.columns
+        return (
+            columns.at(rows) if isinstance(columns, ParquetColumns) else {n: c.take(rows) for n, c in columns.items()}
+        )
 
     @cached_property
     def array(self) -> Array:
@@ -73,30 +87,29 @@ class Part:
             image_path(Path(self.spellings[name] or ""), cell) for cell in self.columns[name].take(rows).to_pylist()
         ]
 
-    def take(self, rows: Positions) -> Self:
+    def take(self, rows: Positions) -> "Part":
         """The same part with only these rows, which are in rising order."""
         if len(rows) == len(self):
             return self
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
         has_array = self.file is not None or self.copied is not None
-        return replace(self, columns=columns, copied=self.array[rows] if has_array else None, file=None)
+        return Part(self.at(rows), self.spellings, self.array[rows] if has_array else None)
 
     def to_bytes(self) -> dict[str, bytes]:
-        parquet, npy = io.BytesIO(), io.BytesIO()
-        pq.write_table(pa.table(dict(self.columns)), parquet, compression="zstd")
         if self.copied is None:
-            return {"parquet": parquet.getvalue()}
-        np.save(npy, self.copied, allow_pickle=False)
-        return {"parquet": parquet.getvalue(), "npy": npy.getvalue()}
+            return {"parquet": packed(self.columns)}
+        np.save(npy := io.BytesIO(), self.copied, allow_pickle=False)
+        return {"parquet": packed(self.columns), "npy": npy.getvalue()}
 
     @classmethod
     def from_bytes(
-        cls, content: Mapping[str, bytes], spellings: Mapping[str, str | None], file: ArrayFile | None
+        cls,
+        content: Mapping[str, bytes],
+        spellings: Mapping[str, str | None],
+        file: ArrayFile | None,
+        digest: str | None,
     ) -> Self:
-        table = pq.ParquetFile(pa.BufferReader(content["parquet"])).read()
-        columns = {name: table[name].combine_chunks() for name in table.column_names}
         copied = np.load(io.BytesIO(content["npy"]), allow_pickle=False) if "npy" in content else None
-        return cls(columns, spellings, copied, file)
+        return cls(ParquetColumns(content["parquet"]), spellings, copied, file, digest)
 
 
 @dataclass(frozen=True)
@@ -144,10 +157,14 @@ class Pool:
     def ids(self, rows: Sequence[int]) -> list[str]:
         if self.schema.id_column is None:
             return [str(row) for row in rows]
-        return [self._ids[row] for row in rows]
+        ids: list[str] = self._ids.take(np.asarray(rows, dtype=np.int64)).to_pylist()
+        return ids
 
     def position(self, id: str) -> int | None:
         if self.schema.id_column is not None:
+            # A few scans of a large pool cost less than its index.
+            if len(self) > _SCANNED_FROM and next(self._lookups) < _SCANS:
+                return found if (found := pc.index(self._ids, id).as_py()) >= 0 else None
             return self._positions.get(id)
         plain = id.isascii() and id.isdigit() and len(id) < 19 and id == str(int(id))
         return int(id) if plain and int(id) < len(self) else None
@@ -161,8 +178,10 @@ class Pool:
                 yield part, places, rows[places] - start
             start += len(part)
 
-    def array_rows(self, rows: Positions) -> NDArray[np.float64]:
-        """Of an array pool: `[rows, values]`."""
+    def array_rows(self, rows: Positions, *, as_stored: bool = False) -> Array:
+        """Of an array pool: `[rows, values]`, in float64 unless they may stay `as_stored`."""
+        if as_stored and len(self.parts) == 1:
+            return flat_rows(self.parts[0].array, rows)
         values = np.empty((len(rows), int(np.prod(self.schema.shape or ()))))
         for part, places, within in self.by_part(rows):
             values[places] = flat_rows(part.array, within)
@@ -173,27 +192,29 @@ class Pool:
         positions = np.asarray(rows, dtype=np.int64)
         if self.schema.shape is not None:
             return {f"x{i}": [*map(_number, values)] for i, values in enumerate(self.array_rows(positions).T.tolist())}
-        columns = {}
+        columns, pieces = {}, [(*found, found[0].at(found[2])) for found in self.by_part(positions)]
         for name, kind in self.schema.kinds.items():
             cells = np.empty(len(positions), dtype=object)
-            for part, places, within in self.by_part(positions):
+            for part, places, within, taken in pieces:
                 if kind == "image":
                     cells[places] = list(map(str, part.image_paths(name, within)))
                     continue
-                column = part.columns[name].take(within)
-                cells[places] = _cells(column, part.spellings.get(name), typed and kind == "number")
+                cells[places] = _cells(taken[name], part.spellings.get(name), typed and kind == "number")
             columns[name] = cells.tolist()
         return columns
 
     @cached_property
-    def _ids(self) -> list[str]:
+    def _ids(self) -> Column:
         assert self.schema.id_column is not None
-        ids: list[str] = self.text(self.schema.id_column).to_pylist()
-        return ids
+        return self.text(self.schema.id_column)
+
+    @cached_property
+    def _lookups(self) -> Iterator[int]:
+        return count()
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {id: position for position, id in enumerate(self._ids)}
+        return dict(zip(self._ids.to_pylist(), count()))
 
 
 def _cells(column: Column, spelling: str | None, as_numbers: bool) -> list[Cell]:

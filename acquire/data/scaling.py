@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 # up the nearly constant ones, so each is scaled by its range, and then all by one factor.
 _WIDE = 32
 _FURTHEST = 10.0
+_ROWS_FOR_FACTOR = 5000
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,22 @@ class Scaler:
 
     def __call__(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """`[rows, columns]` to `[rows, columns + gappy]`."""
-        scaled = np.clip((values - self.centre) * self.factor, -_FURTHEST, _FURTHEST).astype(np.float32)
-        empty = np.isnan(scaled)
-        scaled[empty] = 0
-        return np.concatenate([scaled, empty[:, self.gappy]], axis=1, dtype=np.float32)
+        # Small types lose nothing in float32, which is twice as quick.
+        kind = np.float32 if values.dtype.itemsize < 4 or values.dtype == np.float32 else np.float64
+        scaled = np.subtract(values, self.centre.astype(kind), dtype=kind)
+        scaled = np.multiply(scaled, self.factor.astype(kind), out=scaled).clip(-_FURTHEST, _FURTHEST, out=scaled)
+        features, empty = scaled.astype(np.float32, copy=False), np.isnan(scaled)
+        features[empty] = 0
+        return (
+            np.concatenate([features, empty[:, self.gappy]], axis=1, dtype=np.float32) if len(self.gappy) else features
+        )
 
 
 def _by_range(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    span = np.nanmax(values, 0) - np.nanmin(values, 0)
-    relative = np.nanstd(values, 0)[span > 0] / span[span > 0]
-    return np.nanmean(values, 0), span * np.sqrt(np.mean(relative**2))
+    span = np.fmax.reduce(values, 0) - np.fmin.reduce(values, 0)
+    mean, deviation = (np.nanmean, np.nanstd) if np.isnan(values).any() else (np.mean, np.std)
+    relative = deviation(values[:: len(values) // _ROWS_FOR_FACTOR + 1], 0)[span > 0] / span[span > 0]
+    return mean(values, 0), span * (np.sqrt(np.nanmean(relative**2)) or 1.0)
 
 
 def _by_deviation(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import pandas as pd
 import psutil
@@ -61,7 +61,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def write_stream(path: Path, tables: Iterable[pa.Table]) -> int:
     """There is at least one table, and all have the same columns. Returns the number of rows."""
-    format, rows, held = format_of(path), 0, []
+    format, rows, held = format_of(path), 0, list[Any]()
     with whole_file(path) as file, ExitStack() as stack:
         for number, table in enumerate(tables):
             rows += len(table)

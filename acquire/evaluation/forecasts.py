@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, ndtri
 
 Floats = NDArray[np.float64]
 Rows = NDArray[Any]
@@ -18,7 +17,7 @@ _BINS = 15
 _LEAST_LOG = float(np.log(1e-12))
 # With a handful of rows, all of them right, the likeliest temperature would be 0.
 _SPREAD_OF_LOG_TEMPERATURE = 0.7
-_COVERAGES = (50, 80, 90, 95, 99)
+_REACHES = {level: NormalDist().inv_cdf(0.5 + level / 200) for level in (50, 80, 90, 95, 99)}
 
 
 @dataclass(frozen=True)
@@ -70,11 +69,11 @@ class ClassForecast:
         return found if self.information is None else found | {"epistemic": self.information}
 
     def tempered(self, temperature: float | Floats) -> Self:
-        return replace(self, logs=log_softmax(self.logs / np.reshape(temperature, (-1, 1)), axis=1))
+        return replace(self, logs=normalised(self.logs / np.reshape(temperature, (-1, 1))))
 
     def shifted(self, factors: Floats) -> Self:
         """With each class's probability multiplied by its factor, `[classes]`."""
-        return replace(self, logs=log_softmax(self.logs + np.log(factors.clip(1e-12)), axis=1))
+        return replace(self, logs=normalised(self.logs + np.log(factors.clip(1e-12))))
 
     def best_temperature(self, truth: Rows) -> float:
         known = self.take(truth >= 0)
@@ -163,10 +162,10 @@ class ValueForecast:
 
     def agreement(self, other: Self) -> float:
         """The share of rows whose mean stays within the other's 90% interval."""
-        return float(np.mean(other.errors(self.mean) <= ndtri(0.95)))
+        return float(np.mean(other.errors(self.mean) <= _REACHES[90]))
 
     def scores(self, truth: Rows) -> Json:
-        covered = {level: float(np.mean(self.errors(truth) <= ndtri(0.5 + level / 200))) for level in _COVERAGES}
+        covered = {level: float(np.mean(self.errors(truth) <= reach)) for level, reach in _REACHES.items()}
         return {
             "rmse": float(np.sqrt(np.mean((self.mean - truth) ** 2))),
             "mae": float(np.mean(np.abs(self.mean - truth))),
@@ -186,7 +185,14 @@ def cross_calibrated(forecast: Forecast, truth: Rows) -> Forecast:
     return forecast.tempered(np.array(temperatures)[halves])
 
 
+def normalised(logs: Floats) -> Floats:
+    shifted = logs - logs.max(1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(1, keepdims=True)))
+
+
 def _most_probable(loss: Callable[[float], float]) -> float:
+    from scipy.optimize import minimize_scalar
+
     def with_prior(log: float) -> float:
         return loss(np.exp(log)) + (log / _SPREAD_OF_LOG_TEMPERATURE) ** 2 / 2
 

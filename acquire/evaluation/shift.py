@@ -44,7 +44,7 @@ def _brightness(x: Tensor, strength: float, generator: torch.Generator) -> Tenso
 
 def _pixelation(x: Tensor, strength: float, generator: torch.Generator) -> Tensor:
     coarse = [max(round(side * (0.7 - 0.45 * strength)), 1) for side in x.shape[2:]]
-    return functional.interpolate(functional.interpolate(x, coarse, mode="area"), x.shape[2:])  # type: ignore[no-any-return]
+    return functional.interpolate(functional.interpolate(x, coarse, mode="area"), x.shape[2:])
 
 
 CORRUPTIONS: dict[str, Corruption] = {

@@ -14,8 +14,10 @@ from acquire.loops.answers import answers_by_row, answers_in
 from acquire.loops.recording import record_answers
 from acquire.loops.stored import PackedPart, StoredCampaign
 from acquire.notes import inform, note
+from acquire.storage.backend import retried
 
 
+@retried
 def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
     with stored.database.read() as store:
         settings, pool = stored.settings(store), stored.pool(store)

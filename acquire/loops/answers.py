@@ -1,7 +1,7 @@
 """Takes answers in: whole or not at all, each on its id, and never over an earlier one without a trace."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, cast
@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from acquire.data.cells import cell_text, fold
+from acquire.data.excel import restored_ids, restored_labels
 from acquire.data.intake import Source
 from acquire.data.labels import Answer, Place, read_classes, read_numbers
 from acquire.data.matching import shares_unlike
 from acquire.data.pool import Pool
 from acquire.data.reading import read_table
+from acquire.data.results import comma_of
 from acquire.errors import InputError, listed, nearest
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.people import person_named
@@ -37,9 +39,12 @@ class Told:
     cells: Sequence[str]
     place: Place
     people: Sequence[str] = ()
+    decimal: str | None = None
+    is_table: bool = False
 
 
-def read_told(answers: Answers, pool: Pool) -> Told:
+def read_told(answers: Answers, pool: Pool, asked: Collection[str]) -> Told:
+    """`asked` are the ids that were handed out."""
     schema = pool.schema
     if isinstance(answers, Mapping | pd.Series):
         ids = [cell_text(id) for id, _ in answers.items()]
@@ -50,7 +55,15 @@ def read_told(answers: Answers, pool: Pool) -> Told:
     table = read_table(answers, ["id", schema.target])
     # The pool's own id column comes first, as a pool with --id may have an unrelated one named id.
     id_column = (schema.id_column and table.find(schema.id_column)) or table.require("id", "the rows' ids")
-    told = Told(table.text(id_column), table.text(table.require(schema.target, "the answers")), table.place)
+    ids = restored_ids(
+        table.text(id_column),
+        table.place,
+        lambda id: pool.position(id) is not None,
+        lambda: pool.ids(range(len(pool))),
+        asked,
+    )
+    cells = table.text(table.require(schema.target, "the answers"))
+    told = Told(ids, cells, table.place, decimal=comma_of(table), is_table=True)
     if (column := table.find(PERSON_COLUMN)) and column not in schema.kinds:
         told = replace(told, people=table.text(column))
     answered = [row for row, cell in enumerate(told.cells) if cell]
@@ -66,14 +79,21 @@ def read_told(answers: Answers, pool: Pool) -> Told:
 
 def answers_in(source: Source, settings: LabellingSettings, in_use: Iterable[str]) -> Sequence[Answer | None]:
     """Those that come with rows, among which `a` and `A` are two classes."""
-    return _read_answers(source.target_cells(settings.target), source.table.place, settings, in_use, distinct=True)
+    table, cells = source.table, source.target_cells(settings.target)
+    return _read_answers(cells, table.place, settings, in_use, comma_of(table), distinct=True)
 
 
 def _read_answers(
-    cells: Sequence[str], place: Place, settings: LabellingSettings, in_use: Iterable[str], *, distinct: bool
+    cells: Sequence[str],
+    place: Place,
+    settings: LabellingSettings,
+    in_use: Iterable[str],
+    decimal: str | None,
+    *,
+    distinct: bool,
 ) -> Sequence[Answer | None]:
     if settings.task == "regress":
-        return read_numbers(cells, place)
+        return read_numbers(cells, place, decimal=decimal)
     return read_classes(cells, place, settings.classes or in_use, closed=bool(settings.classes), distinct=distinct)
 
 
@@ -82,7 +102,10 @@ def record_told(store: Store, stored: StoredCampaign, told: Told, source: str, b
     settings, pool = stored.settings(store), stored.pool(store)
     in_use = stored.classes_in_use(store)
     rows = [_position(pool, id, told.place(row)) for row, id in enumerate(told.ids)]
-    answers = _read_answers(told.cells, told.place, settings, in_use, distinct=False)
+    cells = told.cells
+    if told.is_table and settings.task == "classify":
+        cells = restored_labels(cells, settings.classes or in_use, closed=bool(settings.classes))
+    answers = _read_answers(cells, told.place, settings, in_use, told.decimal, distinct=False)
     typed = [name or None for name in told.people] if told.people and by is None else [by] * len(rows)
     names = {name: person_named(store, stored.id, name) for name in dict.fromkeys(typed)}
     by_person: defaultdict[str, dict[int, Answer]] = defaultdict(dict)
@@ -129,7 +152,7 @@ def _position(pool: Pool, id: str, place: str) -> int:
     if position is None:
         fault = f"unknown id {id!r}" if id else "the id is empty"
         raise InputError(
-            f"{place}: {fault}. Use the ids as `acquire ask` wrote them "
-            "(a spreadsheet may have dropped leading zeros), and check --name."
+            f"{place}: {fault}. Use the ids as `acquire ask` wrote them, and check --name. "
+            "If a spreadsheet has rounded long ids, get the batch again with --pending --out batch.xlsx."
         )
     return position

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from acquire.errors import InputError
 
 if TYPE_CHECKING:
     from acquire.data.intake import Rows
+    from acquire.loops.bandit.campaign import BanditCampaign
+    from acquire.loops.campaign import Campaign
     from acquire.loops.labelling import LabellingCampaign
     from acquire.loops.options import Names
     from acquire.loops.tuning.campaign import TuningCampaign
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from acquire.storage.database import Location
     from acquire.strategies import Strategy
     from acquire.surrogates import Surrogate
+
+AnyCampaign = TypeVar("AnyCampaign", bound="Campaign")
 
 
 def label(
@@ -44,6 +48,7 @@ def label(
     overlap: float | str | None = None,
     seed: int | None = None,
     device: str | None = None,
+    cluster: str | None = None,
     name: str | None = None,
     db: Location = None,
 ) -> LabellingCampaign:
@@ -61,7 +66,7 @@ def label(
         set=set, labeller=labeller, classes=classes, audit=audit, until=until, overlap=overlap,
     )  # fmt: skip
     beside = {role: rows for role, rows in (("test", test), ("targets", targets)) if rows is not None}
-    return open_campaign(db, name, pool, beside, fixed, changes)
+    return _on(cluster, open_campaign(db, name, pool, beside, fixed, changes))
 
 
 def tune(
@@ -88,6 +93,7 @@ def tune(
     budget: int | None = None,
     seed: int | None = None,
     device: str | None = None,
+    cluster: str | None = None,
     name: str | None = None,
     db: Location = None,
 ) -> TuningCampaign:
@@ -117,7 +123,41 @@ def tune(
         budget=budget, batch=batch, device=device, strategy=strategy, surrogate=surrogate, set=set, command=command,
         objective=objective, workers=workers, timeout=timeout, early_stop=early_stop, replicates=replicates,
     )  # fmt: skip
-    return TuningCampaign(open_tuning(Database(db), name, space, setup, changes), changes)
+    return _on(cluster, TuningCampaign(open_tuning(Database(db), name, space, setup, changes), changes))
+
+
+def bandit(
+    actions: str | Iterable[object] | None = None,
+    *,
+    simulate: object = None,
+    ignore: Names | None = None,
+    window: int | None = None,
+    discount: float | str | None = None,
+    refit: int | None = None,
+    strategy: str | None = None,
+    surrogate: str | Surrogate | None = None,
+    set: Mapping[str, object] | None = None,
+    batch: int | None = None,
+    budget: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    name: str | None = None,
+    db: Location = None,
+) -> BanditCampaign:
+    """Create a bandit, or carry on the one of this name. The keywords mirror the flags of `acquire bandit`.
+
+    `simulate` is a DataFrame or file of contexts, with a column of rewards for each action.
+    """
+    from acquire.loops.bandit.opening import BanditChanges, open_bandit
+    from acquire.storage.database import Database
+
+    if isinstance(simulate, bool):
+        raise InputError("simulate takes the table of contexts and rewards, as a DataFrame or a path.")
+    changes = BanditChanges(
+        actions=actions, ignore=ignore, window=window, discount=discount, refit=refit, strategy=strategy,
+        surrogate=surrogate, set=set, batch=batch, budget=budget, device=device,
+    )  # fmt: skip
+    return open_bandit(Database(db), name, changes, simulate, seed)
 
 
 def resume(
@@ -140,8 +180,9 @@ def resume(
     early_stop: bool | None = None,
     replicates: int | None = None,
     device: str | None = None,
+    cluster: str | None = None,
     db: Location = None,
-) -> LabellingCampaign | TuningCampaign:
+) -> Any:
     """Open a stored campaign, and store any change to it. `name` may be left out while there is only one."""
     from acquire.loops.lookup import find_campaign
     from acquire.storage.database import Database
@@ -163,14 +204,18 @@ def resume(
             "early_stop": early_stop, "replicates": replicates,
         },
     }  # fmt: skip
-    given: dict[str, Any] = by_kind.pop(record.kind) | shared
+    given: dict[str, Any] = by_kind.pop(record.kind, {}) | shared
     if stray := next((key for values in by_kind.values() for key, value in values.items() if value is not None), None):
         raise InputError(f"--{stray.replace('_', '-')} does not go with {record.name!r}, a {record.kind} campaign.")
     if record.kind == "labelling":
         from acquire.loops.opening import resume_campaign
         from acquire.loops.options import Changes
 
-        return resume_campaign(database, record, Changes(**given))
+        return _on(cluster, resume_campaign(database, record, Changes(**given)))
+    if record.kind == "bandit":
+        from acquire.loops.bandit.opening import BanditChanges, open_bandit
+
+        return open_bandit(database, record.name, BanditChanges(**given))
     from acquire.loops.tuning.campaign import TuningCampaign
     from acquire.loops.tuning.opening import carry_on
     from acquire.loops.tuning.options import TuningChanges
@@ -178,7 +223,7 @@ def resume(
 
     stored, changes = StoredTuning(database, record.id), TuningChanges(**given)
     carry_on(stored, changes)
-    return TuningCampaign(stored, changes)
+    return _on(cluster, TuningCampaign(stored, changes))
 
 
 def campaigns(db: Location = None) -> list[dict[str, Any]]:
@@ -194,3 +239,19 @@ def methods() -> dict[str, Any]:
     from acquire.loops.methods import catalogue
 
     return catalogue()
+
+
+def copy(name: str | None = None, *, to: Location, new_name: str | None = None, db: Location = None) -> dict[str, Any]:
+    """Copy a campaign, with its whole history, into the database `to`. Returns the copy's status."""
+    from acquire.loops.copying import copy_campaign
+    from acquire.storage.database import Database
+
+    if not to:
+        raise InputError("copy needs a database to copy to. Add --to FILE, or a URL.")
+    return copy_campaign(Database(db), name, Database(to), new_name)
+
+
+def _on(cluster: str | None, campaign: AnyCampaign) -> AnyCampaign:
+    """A cluster's address is not stored, as it seldom outlives a day."""
+    campaign._cluster = cluster
+    return campaign

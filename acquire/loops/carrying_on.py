@@ -20,10 +20,12 @@ from acquire.loops.options import Changes, Fixed
 from acquire.loops.stored import PackedPart, StoredCampaign, pool_schema
 from acquire.models.embedding.choice import encoder_name
 from acquire.notes import held_notes
+from acquire.storage.backend import retried
 from acquire.storage.records import CampaignRecord, PartRecord
 from acquire.storage.store import Store
 
 
+@retried
 def carry_on(
     stored: StoredCampaign,
     changes: Changes,

@@ -1,13 +1,16 @@
 """Replays strategies on a labelled pool, over seeds, and counts the labels that each saves against random."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from acquire.data.intake import Rows, read_source
 from acquire.errors import InputError
 from acquire.evaluation.curves import labels_saved, mean_curve
 from acquire.loops import reports
 from acquire.loops.changes import whole_number
+from acquire.loops.cluster import connected
 from acquire.loops.creation import Draft, check_labels, check_models, draft_campaign, with_held_out_rows
 from acquire.loops.fitting import Fitter
 from acquire.loops.methods import Role
@@ -18,6 +21,7 @@ from acquire.loops.unattended import simulate
 from acquire.models.embedding.cache import Cache
 from acquire.notes import held_notes
 from acquire.progress import progress_bar
+from acquire.storage.backend import retried
 from acquire.storage.database import Database
 from acquire.storage.records import Json
 
@@ -31,6 +35,7 @@ class Replay:
     draft: Draft
     supplied: dict[Role, object]
 
+    @retried
     def __call__(self) -> dict[int, Json]:
         """The test metrics, by number of labels."""
         database = Database(":memory:")
@@ -49,6 +54,7 @@ def compare(
     metric: str | None,
     fixed: Fixed,
     changes: Changes,
+    address: str | None,
 ) -> Json:
     seeds, expected = whole_number("--seeds", seeds, least=1), fixed.expected_columns()
     with held_notes():
@@ -62,12 +68,15 @@ def compare(
         arms = _arms(draft, [*strategies, "random"], changes)
 
     curves: dict[str, list[dict[int, float]]] = {name: [] for name in arms}
-    with progress_bar("Replaying", seeds * len(arms)) as update:
-        for seed in range(draft.seed, draft.seed + seeds):
-            for name, arm in arms.items():
-                found = replace(arm, draft=replace(arm.draft, seed=seed))()
-                curves[name].append({labels: metrics[metric] for labels, metrics in found.items()})
-                update(advance=1)
+    runs = [
+        replace(arm, draft=replace(arm.draft, seed=draft.seed + seed)) for seed in range(seeds) for arm in arms.values()
+    ]
+    with connected(address) as cluster, progress_bar("Replaying", len(runs)) as update:
+        # As partials, which Dask does not take apart.
+        replayed = (cluster.map if cluster else map)(operator.call, map(partial, runs))
+        for name, found in zip([*arms] * seeds, replayed, strict=True):
+            curves[name].append({labels: metrics[metric] for labels, metrics in found.items()})
+            update(advance=1)
     means = {name: mean_curve(found) for name, found in curves.items()}
     sign = 1 if draft.settings.task == "classify" else -1
     return {

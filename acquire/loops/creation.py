@@ -9,7 +9,7 @@ import numpy as np
 
 from acquire.data.cells import text_column
 from acquire.data.columns import describe
-from acquire.data.encoding import TableEncoder, note_unseen_categories
+from acquire.data.encoding import note_unseen_categories, review_columns
 from acquire.data.features import InputLayout
 from acquire.data.intake import Source, default_target, infer_schema, make_part
 from acquire.data.labels import Task, infer_task
@@ -24,6 +24,7 @@ from acquire.loops.options import Changes, Fixed
 from acquire.loops.stored import PackedPart, pool_schema, test_schema
 from acquire.models.embedding.choice import choose_encoders
 from acquire.notes import held_notes, inform, note
+from acquire.storage.backend import retried
 from acquire.storage.database import Database
 
 _BUDGET_WITHOUT_PEOPLE = 200
@@ -48,6 +49,7 @@ class Draft:
     def pool(self) -> Pool:
         return Pool(self.schema, [self.parts["pool"]])
 
+    @retried
     def save(self, database: Database, name: str) -> int | None:
         """The new campaign's id, or None if another process took the name meanwhile."""
         packed = {role: PackedPart.of(part, self.schema) for role, part in self.parts.items()}
@@ -214,10 +216,8 @@ def check_labels(pool: Pool, settings: LabellingSettings, source: str) -> None:
 def _check_features(pool: Pool, source: str) -> None:
     if pool.schema.shape is not None:
         return
-    encoder = TableEncoder.fit(pool)
-    if not encoder.varying and not pool.schema.embedded:
+    if not review_columns(pool) and not pool.schema.embedded:
         raise InputError(f"{source} has no column to learn from, as its rows are all alike. Add one that varies.")
-    encoder.note_findings(pool)
 
 
 def _summary(pool: Pool, settings: LabellingSettings, budget: int | None) -> str:

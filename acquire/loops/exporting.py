@@ -13,7 +13,7 @@ import torch
 import acquire
 from acquire.data.reading import PathLike
 from acquire.errors import InputError, counted
-from acquire.loops.devices import find_device
+from acquire.loops.devices import explaining_memory, find_device
 from acquire.loops.fitting import Fitter
 from acquire.loops.methods import Method, Role, built_in_name, method_of
 from acquire.loops.snapshot import Snapshot
@@ -32,12 +32,16 @@ _LEAST_RESULTS = 2
 
 
 @torch.inference_mode(False)
+@explaining_memory()
 def labelling_model(snapshot: Snapshot, fitter: Fitter, device_name: str | None, *, train_on_all: bool) -> Predictor:
     """Test rows are random too, so they join the audit's."""
     training = snapshot.answers if train_on_all else snapshot.training
     if len(set(training.values())) < 2:
         raise InputError(f"Campaign {snapshot.record.name!r} has no model yet. Give it two different answers.")
-    device, settings = find_device(device_name or snapshot.settings.device), snapshot.settings
+    device, settings = (
+        find_device(device_name or snapshot.settings.device, is_small=snapshot.is_small),
+        snapshot.settings,
+    )
     encoded, model = fitter.encoded(snapshot, device), fitter.fit(snapshot, device, training)
     rows = [row for row in rows_of(snapshot.audited) if row in snapshot.answers and row not in training]
     audit, answers = encoded.features[np.array(rows, dtype=np.int64)], [snapshot.answers[row] for row in rows]

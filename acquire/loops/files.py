@@ -19,6 +19,7 @@ from acquire.loops.answers import PERSON_COLUMN
 from acquire.loops.paths import batch_paths, keep_aside, untold_answers
 from acquire.loops.stored import StoredCampaign
 from acquire.notes import held_notes
+from acquire.storage.backend import retried
 
 
 def row_columns(pool: Pool, rows: Sequence[int], *, typed: bool) -> dict[str, Sequence[Cell]]:
@@ -32,6 +33,7 @@ def row_columns(pool: Pool, rows: Sequence[int], *, typed: bool) -> dict[str, Se
     return columns
 
 
+@retried
 def output_path(stored: StoredCampaign, out: PathLike) -> Path:
     """Refuse a path that cannot be written, the campaign's own files, and a batch that awaits `tell`."""
     path = writable_path(out)
@@ -53,6 +55,7 @@ def output_path(stored: StoredCampaign, out: PathLike) -> Path:
     return path
 
 
+@retried
 def write_batch(
     stored: StoredCampaign, path: Path, ids: Sequence[str], person: str, extra: Columns | None = None
 ) -> None:
@@ -66,6 +69,7 @@ def write_batch(
     write_keeping_work(stored, path, columns | {pool.schema.target: [None] * len(ids)})
 
 
+@retried
 def write_batch_unnamed(stored: StoredCampaign, round: int, ids: Sequence[str], person: str) -> Path:
     """Under a name of our own, in this folder. A file that is there is never touched: it may be half filled in."""
     with stored.database.read() as store:
@@ -115,6 +119,7 @@ class _Batch:
         return [(id, cell) for id, cell in zip(self.ids, self.cells, strict=True) if cell]
 
 
+@retried
 def _is_stored(stored: StoredCampaign, path: Path) -> bool:
     with stored.database.read() as store:
         pool, log = stored.pool(store), store.answer_log(stored.id)

@@ -14,9 +14,11 @@ from acquire.loops.methods import Method, Role, method_of
 from acquire.loops.snapshot import Snapshot
 from acquire.models.embedding.cache import Cache
 from acquire.models.encoder import Encoder
+from acquire.models.feature_cache import encoded_pool
 from acquire.models.fitted import Classes, Model
 from acquire.seeds import derive_seed
 from acquire.storage.records import Json
+from acquire.strategies.feeding import kept_on
 from acquire.surrogates import Surrogate
 from acquire.surrogates.contract import with_layout
 
@@ -49,9 +51,9 @@ class Fitter:
     def encoded(self, snapshot: Snapshot, device: torch.device) -> Encoded:
         pools = snapshot.pool, snapshot.test, snapshot.targets
         if self._encoded is None or any(old is not new for old, new in zip(self._encoded[0], pools, strict=True)):
-            encoder, features = Encoder.fit(snapshot.pool, self.cache, device)
+            encoder, features = encoded_pool(snapshot.pool, self.cache, device)
             test, targets = (encoder(pool, self.cache, device) if pool else None for pool in pools[1:])
-            self._encoded = pools, Encoded(encoder, features, test, targets)
+            self._encoded = pools, Encoded(encoder, kept_on(device, features), test, targets)
         return self._encoded[1]
 
     def fit(self, snapshot: Snapshot, device: torch.device, answers: Mapping[int, Answer] | None = None) -> Model:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import log_softmax
 
 from acquire.data.cells import fold
 from acquire.data.intake import Rows
@@ -17,7 +16,7 @@ from acquire.data.results import comma_of
 from acquire.data.table import Table
 from acquire.errors import InputError, listed
 from acquire.evaluation.assessment import Exam, Observed
-from acquire.evaluation.forecasts import ClassForecast, Floats, Forecast, ValueForecast
+from acquire.evaluation.forecasts import ClassForecast, Floats, Forecast, ValueForecast, normalised
 from acquire.loops.evaluating import assessed, summary
 from acquire.loops.exams import Paper, groups_of
 from acquire.loops.labelling_settings import LabellingSettings
@@ -135,4 +134,4 @@ def _forecast(table: Table, target: str, answers: list[str]) -> Forecast:
             f"{table.place(int(is_wrong.argmax()))}: {listed(columns)} are no probabilities that sum to 1. "
             "Give one for every class, as p_CLASS."
         )
-    return ClassForecast(list(columns.values()), log_softmax(np.log(chances.clip(1e-300)), axis=1), epistemic)
+    return ClassForecast(list(columns.values()), normalised(np.log(chances.clip(1e-300))), epistemic)

@@ -17,6 +17,7 @@ from acquire.loops import answers, skipping
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.stored import StoredCampaign
 from acquire.notes import held_notes
+from acquire.storage.backend import retried
 
 _MOST_SKIPS_IN_A_ROW = 50
 
@@ -74,6 +75,7 @@ def run_labeller(stored: StoredCampaign, settings: LabellingSettings, rows: Colu
         )
 
 
+@retried
 def refuse_endless_skipping(stored: StoredCampaign, since: int) -> None:
     """Skips cost no budget, so a broken labeller would be paid for the whole pool. `since` is a length of the log."""
     with stored.database.read() as store:
@@ -114,11 +116,14 @@ class _Listener:
             untouched = {fold(key): value for key, value in json.loads(line).items()}
             if isinstance(untouched[fold(self._target)], list | dict):
                 raise InputError(f"{place}: the answer is {cell[:40]}, not one class or one number.")
-            told = answers.Told([id], [cell], lambda _: place)
-            with held_notes(), self._stored.database.write() as store:
-                if answers.record_told(store, self._stored, told, "labeller")["empty"]:
-                    skipping.skip(store, self._stored.id, [id], "labeller")
+            self._store(answers.Told([id], [cell], lambda _: place))
         except InputError as error:
             self._refused = self._refused or f"{error} "
         else:
             self.unanswered.discard(id)
+
+    @retried
+    def _store(self, told: answers.Told) -> None:
+        with held_notes(), self._stored.database.write() as store:
+            if answers.record_told(store, self._stored, told, "labeller")["empty"]:
+                skipping.skip(store, self._stored.id, told.ids, "labeller")

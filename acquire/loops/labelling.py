@@ -1,6 +1,7 @@
 """The labelling campaign, as Python callers and the command line see it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,13 +13,16 @@ from acquire.data.reading import PathLike
 from acquire.data.writing import has_number_cells, to_frame, to_rows
 from acquire.errors import InputError, listed
 from acquire.loops import answers as answering
-from acquire.loops import people, reports
+from acquire.loops import people
 from acquire.loops.adding import add_rows
+from acquire.loops.campaign import Campaign
 from acquire.loops.changes import id_list, seconds_in, whole_number
+from acquire.loops.cluster import scoring_on
 from acquire.loops.files import output_path, row_columns, write_batch, write_batch_unnamed, write_keeping_work
 from acquire.loops.methods import Role
 from acquire.loops.stored import StoredCampaign, rows_of
 from acquire.notes import held_notes
+from acquire.storage.backend import retried
 from acquire.storage.records import ProposalRecord
 
 if TYPE_CHECKING:
@@ -36,17 +40,12 @@ class Proposal:
     reason: dict[str, Any]
 
 
-class LabellingCampaign:
-    """Made by `acquire.label` or `acquire.resume`. All of its state is in the database, so it needs no closing."""
+class LabellingCampaign(Campaign):
+    """Made by `acquire.label` or `acquire.resume`."""
 
     def __init__(self, stored: StoredCampaign, name: str, supplied: Mapping[Role, object]) -> None:
-        self.name = name
-        self._stored = stored
-        self._database = stored.database
-        self._supplied = supplied
-
-    def __repr__(self) -> str:
-        return f"<LabellingCampaign {self.name!r} in {self._database.name}>"
+        super().__init__(stored.database, stored.id, name)
+        self._stored, self._supplied = stored, supplied
 
     def ask(
         self,
@@ -71,14 +70,9 @@ class LabellingCampaign:
         records = self._pending(asker) if pending else self._new_rows(asker, size, device)
         if path is not None:
             write_batch(self._stored, path, [record.key for record in records], asker.person)
-        with self._database.read() as store:
-            pool = self._stored.pool(store)
-        rows = to_rows(row_columns(pool, rows_of(records), typed=True))
-        return [
-            Proposal(record.key, record.round or 0, {k: cell for k, cell in row.items() if k != "id"}, record.reason)
-            for record, row in zip(records, rows, strict=True)
-        ]
+        return self._proposals(records)
 
+    @retried
     def tell(self, answers: answering.Answers, *, by: str | None = None) -> dict[str, int]:
         """Store `{id: answer}`, or a DataFrame or file with `id` and the target: all of it, or none.
 
@@ -86,23 +80,26 @@ class LabellingCampaign:
         """
         with held_notes():
             with self._database.read() as store:
-                pool = self._stored.pool(store)
-            told = answering.read_told(answers, pool)
+                pool, asked = self._stored.pool(store), {proposal.key for proposal in store.proposals(self._id)}
+            told = answering.read_told(answers, pool, asked)
             with self._database.write() as store:
                 return answering.record_told(store, self._stored, told, "tell", by)
 
+    @retried
     def skip(self, ids: Iterable[object] | str, *, by: str | None = None) -> None:
         """Set pending rows aside. They cost no budget, and are not asked for again."""
         person = self._person(by)
         with self._database.write() as store:
             people.skip(store, self._stored.id, id_list(ids), person)
 
+    @retried
     def undo(self, ids: Iterable[object] | str, *, by: str | None = None) -> None:
         """Make answered or skipped rows pending again. The history keeps their answers."""
         person = self._person(by)
         with self._database.write() as store:
             people.undo(store, self._stored.id, id_list(ids), person)
 
+    @retried
     def release(self, ids: Iterable[object] | str = (), *, by: str | None = None) -> int:
         """Give up these pending rows, or all that `by` holds, to whoever asks next. Returns their number."""
         if not (keys := id_list(ids)) and by is None:
@@ -129,6 +126,7 @@ class LabellingCampaign:
         with held_notes():
             return add_rows(self._stored, rows)
 
+    @retried
     def run(self, progress: Callable[[dict[str, Any]], None] | None = None) -> dict[str, Any]:
         """Ask and answer, by simulation or the labeller, until the budget or the pool runs out.
 
@@ -143,25 +141,17 @@ class LabellingCampaign:
             if progress:
                 progress(self.status())
 
-        if settings.simulate:
-            unattended.simulate(self._stored, self._proposer, report)
-        elif settings.labeller:
-            unattended.consult_labeller(self._stored, settings, self._proposer, report)
-        else:
+        if settings.answers_from == "people":
             raise InputError("This campaign has no labeller and is no simulation. Use ask and tell, or give one.")
+        with scoring_on(self._cluster):
+            if settings.simulate:
+                unattended.simulate(self._stored, self._proposer, report)
+            else:
+                unattended.consult_labeller(self._stored, settings, self._proposer, report)
         report()
         return self.status()
 
-    def status(self) -> dict[str, Any]:
-        """As `acquire status --json`."""
-        with self._database.read() as store:
-            return reports.status(store, self._stored.id)
-
-    def history(self) -> dict[str, Any]:
-        """As `acquire history --json`."""
-        with self._database.read() as store:
-            return reports.history(store, self._stored.id)
-
+    @retried
     def export(self, out: PathLike | None = None) -> pd.DataFrame:
         """Each answered row: `id`, its own columns and the target. `out` also writes them to a file."""
         path = None if out is None else output_path(self._stored, out)
@@ -189,13 +179,30 @@ class LabellingCampaign:
         from acquire.loops.proposing import Proposer
         from acquire.models.embedding.cache import Cache
 
-        cache = Cache.of_user(only_if_named=self._database.path is None)
+        cache = Cache.of_user(only_if_named=not self._database.lasts)
         return Proposer(self._stored, Fitter(self._supplied, cache))
 
+    @retried
+    def _proposals(self, records: Sequence[ProposalRecord]) -> list[Proposal]:
+        with self._database.read() as store:
+            pool = self._stored.pool(store)
+        rows = to_rows(row_columns(pool, rows_of(records), typed=True))
+        return [
+            Proposal(
+                record.key,
+                record.round or 0,
+                {k: cell for k, cell in row.items() if k != "id"},
+                deepcopy(record.reason),
+            )
+            for record, row in zip(records, rows, strict=True)
+        ]
+
+    @retried
     def _person(self, name: str | None) -> str:
         with self._database.read() as store:
             return people.person_named(store, self._stored.id, name)
 
+    @retried
     def _pending(self, asker: people.Asker) -> list[ProposalRecord]:
         """A `hold` starts afresh."""
         if not asker.person:
@@ -206,6 +213,7 @@ class LabellingCampaign:
                 asker.take(store, self._stored.id, [proposal.key for proposal in held])
         return held
 
+    @retried
     def _new_rows(self, asker: people.Asker, size: int | None, device: str | None) -> list[ProposalRecord]:
         if device is not None:
             from acquire.loops.devices import find_device
@@ -218,7 +226,8 @@ class LabellingCampaign:
         if len(handed) == size:
             return handed
         named = None if asker == people.Asker() else asker
-        return [*handed, *self._proposer.propose(size=size - len(handed), device=device, asker=named)]
+        with scoring_on(self._cluster):
+            return [*handed, *self._proposer.propose(size=size - len(handed), device=device, asker=named)]
 
     def _hand_out(self, batch: Sequence[Proposal], by: str | None = None) -> str:
         """For the command line: write the batch to a file that we name."""

@@ -4,12 +4,14 @@ from os import PathLike
 from pathlib import Path
 
 from acquire.errors import InputError, listed, suggest
+from acquire.storage.backend import retried
 from acquire.storage.database import Database
 from acquire.storage.records import CampaignRecord
 
 _LONGEST_NAME = 200
 
 
+@retried
 def all_campaigns(database: Database) -> list[CampaignRecord]:
     if not database.exists():
         return []

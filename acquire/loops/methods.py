@@ -59,19 +59,28 @@ _BUILT_IN: dict[str, dict[Role, dict[str, str]]] = {
             "ax": "acquire.strategies.search.by_ax:Ax",
         },
     },
+    "bandit": {
+        "surrogate": {"gp": "acquire.surrogates.gp:GP", **_SHARED},
+        "strategy": {
+            "thompson": "acquire.strategies.actions:Thompson",
+            "ucb": "acquire.strategies.actions:Ucb",
+            "epsilon-greedy": "acquire.strategies.actions:EpsilonGreedy",
+            "random": "acquire.strategies.actions:Uniform",
+        },
+    },
 }
 # By task. A tuning campaign has none.
 _AUTO: dict[str | None, dict[Role, str]] = {
     "classify": {"surrogate": "auto", "strategy": "coverage"},
     "regress": {"surrogate": "auto", "strategy": "lcmd"},
+    "bandit": {"surrogate": "ensemble", "strategy": "thompson"},
     None: {"surrogate": "gp", "strategy": "ei"},
 }
 _AUTO_SUMMARIES: dict[Role, str] = {
-    "surrogate": "The default: GPs and ensembles, weighed by how well each has predicted; for tuning, gp.",
-    "strategy": "The default: coverage for classes, lcmd for values, and ei for tuning.",
+    "surrogate": "The default: GPs and ensembles, weighed by how well each has predicted. Tuning: gp. Bandits: ensemble.",
+    "strategy": "The default: coverage for classes, lcmd for values, ei for tuning, and thompson for a bandit.",
 }
 _CANDIDATES = ("ensemble", "gp")
-_ENTRY_POINT: dict[Role, str] = {"surrogate": "fit", "strategy": "select"}
 
 
 @dataclass(frozen=True)
@@ -188,10 +197,9 @@ def _load(settings: HasMethods, role: Role, name: str, supplied: object | None) 
             found = import_named(name, settings.folder)
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"--{role} {name} cannot be imported ({error}). Check its module:attribute.") from None
-    if not callable(getattr(found, _ENTRY_POINT[role], None)):
-        raise InputError(
-            f"--{role} {name} has no method {_ENTRY_POINT[role]}(), so it is no {role}. Name one that has."
-        )
+    entry = "fit" if role == "surrogate" else "chances" if settings.kind == "bandit" else "select"
+    if not callable(getattr(found, entry, None)):
+        raise InputError(f"--{role} {name} has no method {entry}(), so it is no {role}. Name one that has.")
     return Method(role, name, found() if isinstance(found, type) else found)
 
 

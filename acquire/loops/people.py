@@ -82,7 +82,7 @@ def hand_over(store: Store, campaign: int, asker: Asker, size: int, overlap: flo
         others.sort(key=lambda p: derive_seed(record.seed, "overlap", p.key))
         seconds = others[: min(due, size - len(free), due if left is None else left)]
     for proposal in seconds:
-        store.set_reason(campaign, proposal.key, proposal.reason | {SECOND_OPINION: True})
+        store.set_reasons(campaign, {proposal.key: proposal.reason | {SECOND_OPINION: True}})
     asker.take(store, campaign, [proposal.key for proposal in [*free, *seconds]])
     return [*free, *seconds]
 
@@ -105,7 +105,7 @@ def end(store: Store, campaign: int, assignments: Sequence[Assignment]) -> None:
     store.assign(campaign, [replace(assignment, is_open=False) for assignment in assignments])
     for key, proposal in store.proposals_by_key(campaign, {a.key for a in assignments}).items():
         if SECOND_OPINION in proposal.reason:
-            store.set_reason(campaign, key, {k: v for k, v in proposal.reason.items() if k != SECOND_OPINION})
+            store.set_reasons(campaign, {key: {k: v for k, v in proposal.reason.items() if k != SECOND_OPINION}})
 
 
 def skip(store: Store, campaign: int, ids: Sequence[str], person: str) -> None:

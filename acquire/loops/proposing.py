@@ -9,6 +9,7 @@ from acquire.loops.rounds import Outcome, play
 from acquire.loops.snapshot import Snapshot
 from acquire.loops.stored import StoredCampaign
 from acquire.loops.tally import budget_left, last_round
+from acquire.storage.backend import retried
 from acquire.storage.records import ProposalRecord, RoundRecord
 from acquire.storage.store import Store
 
@@ -34,6 +35,7 @@ class Proposer:
             if outcome == Outcome() or self._claim(snapshot, outcome, holder, asker):
                 return outcome.batch
 
+    @retried
     def _claim(self, snapshot: Snapshot, outcome: Outcome, holder: str | None, asker: Asker | None) -> bool:
         """False if another process got there first."""
         campaign = self._stored.id

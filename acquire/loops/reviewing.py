@@ -12,12 +12,14 @@ from acquire.models.fitted import Classes, Model
 from acquire.notes import note
 from acquire.progress import progress_bar
 from acquire.seeds import derive_seed
+from acquire.storage.backend import retried
 from acquire.storage.records import Json
 
 _FOLDS = 5
 _LEAST_LABELS = 10
 
 
+@retried
 def review(stored: StoredCampaign, fitter: Fitter, most: int, device: str | None) -> Json:
     snapshot = Snapshot.of(stored)
     with stored.database.read() as store:

@@ -10,7 +10,7 @@ import torch
 from acquire.data.pool import Pool, Positions
 from acquire.errors import AcquireError, counted, listed
 from acquire.loops.audit import split_open_rows
-from acquire.loops.devices import find_device
+from acquire.loops.devices import explaining_memory, find_device
 from acquire.loops.fitting import Encoded, Fitter, forecasts
 from acquire.loops.grading import audit_predictions, grade_of
 from acquire.loops.methods import Method, why_chosen
@@ -35,6 +35,7 @@ class Outcome:
 
 
 @torch.inference_mode(False)  # The caller's own model may be in it.
+@explaining_memory()
 def play(snapshot: Snapshot, fitter: Fitter) -> Outcome:
     settings, graded = snapshot.settings, snapshot.record.grade or {}
     open_rows, taken_rows = snapshot.open_and_taken()
@@ -48,7 +49,7 @@ def play(snapshot: Snapshot, fitter: Fitter) -> Outcome:
     why = {"strategy": why_chosen(settings.task)} if settings.strategy == "auto" else {}
     if _needs_model(strategy) and not snapshot.is_ready:
         strategy, why = Method("strategy", "coverage", CoverPool()), {"strategy": "no two different answers are known"}
-    device = find_device(settings.device)
+    device = find_device(settings.device, is_small=snapshot.is_small)
     encoded = fitter.encoded(snapshot, device)
     model, grade, fit_seconds = None, None, 0.0
     if snapshot.is_ready and (is_due or _needs_model(strategy) or settings.audit or settings.until):

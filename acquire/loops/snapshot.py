@@ -1,5 +1,6 @@
 """A labelling campaign at one moment: everything that a fit or a round depends on."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -14,7 +15,10 @@ from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.stored import StoredCampaign, rows_of
 from acquire.loops.tally import AUDIT, FORECASTS, last_round
 from acquire.seeds import derive_seed
+from acquire.storage.backend import retried
 from acquire.storage.records import CampaignRecord, Json, ProposalRecord
+
+_LABELS_FOR_A_GPU, _CELLS_FOR_A_GPU = 300, 10**6
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Snapshot:
     forecasts: Json
 
     @classmethod
+    @retried
     def of(cls, stored: StoredCampaign) -> Self:
         with stored.database.read() as store:
             record = store.campaign(stored.id)
@@ -69,6 +74,13 @@ class Snapshot:
     @property
     def is_ready(self) -> bool:
         return len(set(self.training.values())) > 1
+
+    @property
+    def is_small(self) -> bool:
+        schema = self.pool.schema
+        is_table = not schema.embedded and len(schema.shape or ()) < 2
+        cells = len(self.pool) * (len(schema.kinds) or math.prod(schema.shape or ()))
+        return is_table and len(self.training) < _LABELS_FOR_A_GPU and cells < _CELLS_FOR_A_GPU
 
     def open_and_taken(self) -> tuple[Positions, Positions]:
         """Audit rows are neither, as they teach the model nothing."""

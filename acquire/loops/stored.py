@@ -1,5 +1,6 @@
 """One labelling campaign's place in its database, with its rows kept in memory once read."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -9,6 +10,7 @@ from acquire.data.arrays import ArrayFile
 from acquire.data.labels import MOST_CLASSES
 from acquire.data.pool import Part, Pool, Schema
 from acquire.loops.labelling_settings import LabellingSettings
+from acquire.storage.backend import damaged, retried
 from acquire.storage.database import Database
 from acquire.storage.records import Json, PartRecord, ProposalRecord
 from acquire.storage.store import Store
@@ -39,14 +41,16 @@ class PackedPart:
 
     @classmethod
     def of(cls, part: Part, schema: Schema) -> Self:
-        labels = Counter(filter(None, part.columns[schema.target].to_pylist()))
+        counts, content = part.columns[schema.target].value_counts().to_pylist(), part.to_bytes()
+        labels = Counter({entry["values"]: entry["counts"] for entry in counts if entry["values"]})
         details = {
             "labelled": labels.total(),
             "labels": dict(labels.most_common(MOST_CLASSES)),
             "spellings": dict(part.spellings),
             "file": part.file and asdict(part.file),
+            "sha256": hashlib.sha256(content["parquet"]).hexdigest(),
         }
-        return cls(len(part), details, part.to_bytes())
+        return cls(len(part), details, content)
 
     def save(self, store: Store, campaign: int, role: str) -> None:
         store.add_part(campaign, role, self.size, self.details, self.content)
@@ -70,6 +74,7 @@ class StoredCampaign:
         rows = self._rows(store, role, test_schema(pool_schema(self.settings(store))))
         return rows if rows.parts else None
 
+    @retried
     def pending(self) -> list[ProposalRecord]:
         with self.database.read() as store:
             return [proposal for proposal in store.proposals(self.id) if proposal.state == "pending"]
@@ -86,13 +91,14 @@ class StoredCampaign:
     def _rows(self, store: Store, role: str, schema: Schema) -> Pool:
         records = store.parts(self.id, role)
         if role not in self._read or self._read[role][0] != records:
-            parts = [
-                Part.from_bytes(
-                    store.content(record.id),
-                    record.details["spellings"],
-                    record.details["file"] and ArrayFile(**record.details["file"]),
-                )
-                for record in records
-            ]
-            self._read[role] = records, Pool(schema, parts)
+            self._read[role] = records, Pool(schema, [self._part(store, record) for record in records])
         return self._read[role][1]
+
+    def _part(self, store: Store, record: PartRecord) -> Part:
+        content, file = store.content(record.id), record.details["file"]
+        try:
+            return Part.from_bytes(
+                content, record.details["spellings"], file and ArrayFile(**file), record.details.get("sha256")
+            )
+        except (ValueError, OSError, KeyError) as error:
+            raise damaged(self.database.name, f"its rows cannot be read: {error}") from None

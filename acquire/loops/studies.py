@@ -38,6 +38,7 @@ def compare(
     budget: int | None = None,
     seed: int | None = None,
     device: str | None = None,
+    cluster: str | None = None,
 ) -> dict[str, Any]:
     """Replay strategies, and random, on a labelled pool. Returns what `acquire compare --json` prints."""
     from acquire.loops import comparing
@@ -46,7 +47,7 @@ def compare(
     fixed = Fixed.given(target, id, ignore, text, types, task=task, simulate=True, seed=seed, encoder=encoder)
     changes = Changes(budget=budget, batch=batch, device=device, surrogate=surrogate, set=set, audit=0)
     strategies = name_list(strategy) if isinstance(strategy, str) else list(strategy)
-    return comparing.compare(pool, test, strategies, seeds, metric, fixed, changes)
+    return comparing.compare(pool, test, strategies, seeds, metric, fixed, changes, cluster)
 
 
 def evaluate(

@@ -9,8 +9,10 @@ from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.proposing import Proposer
 from acquire.loops.recording import record_answers
 from acquire.loops.stored import StoredCampaign, rows_of
+from acquire.storage.backend import retried
 
 
+@retried
 def simulate(stored: StoredCampaign, proposer: Proposer, report: Callable[[], None]) -> None:
     """Revealing an answer twice changes nothing, so a simulation needs no lease."""
     while batch := stored.pending() or proposer.propose():
@@ -22,22 +24,24 @@ def simulate(stored: StoredCampaign, proposer: Proposer, report: Callable[[], No
         report()
 
 
+@retried
 def consult_labeller(
     stored: StoredCampaign, settings: LabellingSettings, proposer: Proposer, report: Callable[[], None]
 ) -> None:
     assert settings.labeller
     labeller_arguments(settings.labeller, settings.folder)
-    holder = leases.this_process()
-    with stored.database.read() as store:
+    database = stored.database
+    with database.read() as store:
         logged = store.answer_count(stored.id)
-    try:
-        while batch := leases.reclaim(stored.database, stored.id, holder) or proposer.propose(holder=holder):
+    with leases.holding(database, stored.id) as holder:
+        while batch := (
+            leases.reclaim(database, stored.id, holder)
+            or proposer.propose(holder=holder)
+            or leases.wait_for_others(database, stored.id, holder)
+        ):
             report()
-            with stored.database.read() as store:
+            with database.read() as store:
                 pool = stored.pool(store)
             run_labeller(stored, settings, row_columns(pool, rows_of(batch), typed=True))
             refuse_endless_skipping(stored, logged)
             report()
-    finally:
-        with stored.database.write() as store:
-            leases.release(store, stored.id, holder)

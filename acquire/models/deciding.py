@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import ndtri
 
 from acquire.data.cells import cell_text
 from acquire.data.costs import DEFER, ClassCosts, CostSource, ValueCosts, class_costs, value_costs
@@ -111,7 +111,7 @@ class Rules:
         columns |= _split(forecast)
         if isinstance(costs := self.costs, ValueCosts):
             both = costs.too_high + costs.too_low
-            best = ndtri(costs.too_low / both)
+            best = NormalDist().inv_cdf(costs.too_low / both)
             action, cost = forecast.at(best), both * forecast.spread * np.exp(-(best**2) / 2) / np.sqrt(2 * np.pi)
             if costs.defer is None:
                 return columns | {"action": action, "expected_cost": cost}

@@ -79,7 +79,7 @@ class Surface:
         }
 
     def parts(self) -> tuple[Json, dict[str, Tensor]]:
-        belief, tensors = self.belief, {}
+        belief, tensors = self.belief, dict[str, Tensor]()
         for place, response in enumerate(belief.responses):
             tensors |= {f"gp{place}/{key}": getattr(response, key) for key in ("anchors", "factor", "whitened")}
         for place, network in enumerate(belief.networks or ()):

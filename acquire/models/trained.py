@@ -41,8 +41,8 @@ class Reading:
 class Calibration:
     """From audit rows: a `temperature`, their conformal `scores`, and for classes their `confidence` and `is_wrong`.
 
-    From the pool: the class `shares` that the model expects, and `cuts` of its confidence. Confidences are logs. They and
-    the scores leave out the temperature: the same rows chose it, which would spoil the guarantees.
+    From the pool: the class `shares` that the model expects, and `cuts` of its confidence. Confidences are logs.
+    They and the scores leave out the temperature: the same rows chose it, which would spoil the guarantees.
     """
 
     temperature: Floats

@@ -1,9 +1,10 @@
 """Every query, within one transaction."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from sqlalchemy import (
@@ -32,15 +33,26 @@ from acquire.storage.records import (
 )
 from acquire.storage.tables import answers, assignments, campaigns, chunks, parts, proposals, rounds
 
+LEASE_SECONDS = 60.0
 _CHUNK_BYTES = 32 * 2**20
 _KEYS_IN_A_QUERY = 900
 
 Record = TypeVar("Record", CampaignRecord, PartRecord, RoundRecord, ProposalRecord)
+Form = TypeVar("Form", bound=ProposalRecord)
+
+
+class Memory(dict[tuple[int, object], tuple[int, dict[str, Any]]]):
+    """The proposals that a process has read, by campaign and form: their latest revision, and each by its key."""
 
 
 class Store:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, memory: Memory) -> None:
+        self.connection, self._memory = connection, memory
+        self._revision: int | None = None
+
+    def afresh(self) -> "Store":
+        """One whose records are shared with nobody, and so may be handed to a user."""
+        return Store(self.connection, Memory())
 
     def campaigns(self) -> list[CampaignRecord]:
         return self._all(CampaignRecord, campaigns)
@@ -52,7 +64,7 @@ class Store:
         return self._insert(campaigns, name=name, kind=kind, seed=seed, budget=budget, settings=settings)
 
     def update_campaign(self, campaign: int, **values: object) -> None:
-        self._connection.execute(update(campaigns).where(campaigns.c.id == campaign).values(values))
+        self.connection.execute(update(campaigns).where(campaigns.c.id == campaign).values(values))
 
     def parts(self, campaign: int, role: str) -> list[PartRecord]:
         return self._all(PartRecord, parts, parts.c.campaign_id == campaign, parts.c.role == role)
@@ -65,12 +77,12 @@ class Store:
                 self._insert(chunks, part_id=part, format=format, position=position, content=piece)
 
     def update_part(self, part: int, details: Json) -> None:
-        self._connection.execute(update(parts).where(parts.c.id == part).values(details=details))
+        self.connection.execute(update(parts).where(parts.c.id == part).values(details=details))
 
     def content(self, part: int) -> dict[str, bytes]:
         pieces: dict[str, list[bytes]] = {}
         query = select(chunks.c.format, chunks.c.content).where(chunks.c.part_id == part)
-        for format, piece in self._connection.execute(query.order_by(chunks.c.format, chunks.c.position)):
+        for format, piece in self.connection.execute(query.order_by(chunks.c.format, chunks.c.position)):
             pieces.setdefault(format, []).append(piece)
         return {format: b"".join(data) for format, data in pieces.items()}
 
@@ -85,46 +97,79 @@ class Store:
 
     def grade_round(self, campaign: int, number: int, grade: Json) -> None:
         which = (rounds.c.campaign_id == campaign, rounds.c.number == number)
-        self._connection.execute(update(rounds).where(*which).values(grade=grade))
+        self.connection.execute(update(rounds).where(*which).values(grade=grade))
 
     def proposals(self, campaign: int) -> list[ProposalRecord]:
-        """In the order they were made."""
-        return self._all(ProposalRecord, proposals, proposals.c.campaign_id == campaign)
+        """In the order they were made. They are shared between transactions, and must not be changed."""
+        return self.proposals_as(campaign, _as_they_are)
+
+    def proposals_as(
+        self, campaign: int, form: "Callable[[Store, int, list[ProposalRecord]], list[Form]]"
+    ) -> list[Form]:
+        """Only those that have changed since the last call are read, and put through `form`."""
+        latest, count = self._latest(campaign), self.proposal_count(campaign)
+        seen, known = self._memory.get((campaign, form), (-1, {}))
+        if seen != latest or len(known) != count:
+            seen, known = (seen, known) if seen < latest else (-1, {})
+            which = (proposals.c.campaign_id == campaign, proposals.c.revision > seen)
+            known = known | {r.key: r for r in form(self, campaign, self._all(ProposalRecord, proposals, *which))}
+            if len(known) != count:  # The file was replaced.
+                del self._memory[campaign, form]
+                return self.proposals_as(campaign, form)
+            if self._revision is None:  # This transaction's own changes may yet be rolled back.
+                self._memory[campaign, form] = latest, known
+        return list(known.values())
+
+    def held(self, campaign: int) -> list[ProposalRecord]:
+        """Those that a process is to answer."""
+        return self._all(
+            ProposalRecord, proposals, proposals.c.campaign_id == campaign, proposals.c.holder.is_not(None)
+        )
+
+    def renew(self, campaign: int, holder: str) -> None:
+        which = (proposals.c.campaign_id == campaign, proposals.c.holder == holder)
+        self.connection.execute(update(proposals).where(*which).values(lease_until=self._lease(holder)))
+
+    def renewed_holders(self, campaign: int) -> set[str]:
+        which = (proposals.c.campaign_id == campaign, proposals.c.holder != "", proposals.c.lease_until > self.now())
+        return set(self.connection.scalars(select(proposals.c.holder).where(*which)))
 
     def proposals_by_key(self, campaign: int, keys: Collection[str]) -> dict[str, ProposalRecord]:
         found = (self._all(ProposalRecord, proposals, *which) for which in _having_keys(campaign, keys))
         return {record.key: record for records in found for record in records}
 
-    def proposal_counts(self, campaign: int) -> tuple[int, int]:
-        """How many there are, and how many of them are skipped."""
-        query = select(func.count(), func.count().filter(proposals.c.state == "skipped"))
-        total, skipped = self._connection.execute(query.where(proposals.c.campaign_id == campaign)).one()
-        return total, skipped
+    def proposal_count(self, campaign: int) -> int:
+        return self.connection.execute(select(func.count()).where(proposals.c.campaign_id == campaign)).scalar_one()
 
     def add_proposals(self, campaign: int, records: Sequence[ProposalRecord]) -> None:
         if records:
-            self._connection.execute(insert(proposals), [{"campaign_id": campaign, **vars(r)} for r in records])
+            shared = {"campaign_id": campaign, "lease_until": self._lease(records[0].holder), **self._revised(campaign)}
+            self.connection.execute(insert(proposals), [shared | vars(record) for record in records])
 
     def set_holder(self, campaign: int, keys: Collection[str], holder: str | None) -> None:
         for which in _having_keys(campaign, keys):
-            self._connection.execute(update(proposals).where(*which).values(holder=holder))
+            values = {"holder": holder, "lease_until": self._lease(holder), **self._revised(campaign)}
+            self.connection.execute(update(proposals).where(*which).values(values))
 
-    def set_reason(self, campaign: int, key: str, reason: Json) -> None:
-        for which in _having_keys(campaign, [key]):
-            self._connection.execute(update(proposals).where(*which).values(reason=reason))
+    def set_reasons(self, campaign: int, reasons: Mapping[str, Json]) -> None:
+        if reasons:
+            query = update(proposals).where(*_by_which(campaign)).values(self._revised(campaign))
+            self.connection.execute(query, [{"which": key, "reason": reason} for key, reason in reasons.items()])
 
     def add_answers(self, campaign: int, records: Sequence[AnswerRecord]) -> None:
         """Log each entry. One that is no progress or opinion becomes its proposal's state, and ends its lease."""
         if not records:
             return
-        which = (proposals.c.campaign_id == campaign, proposals.c.key == bindparam("which"))
-        self._connection.execute(
+        which = _by_which(campaign)
+        self.connection.execute(
             insert(answers).values(proposal_id=select(proposals.c.id).where(*which).scalar_subquery()),
             list(map(_by_key, records)),
         )
         settling = (record for record in records if record.step is None and record.state != "opinion")
         if states := [{"which": r.key, "state": r.state, "answer": r.answer} for r in settling]:
-            self._connection.execute(update(proposals).where(*which).values(holder=None), states)
+            self.connection.execute(
+                update(proposals).where(*which).values(holder=None, **self._revised(campaign)), states
+            )
 
     def answer_log(self, campaign: int, keys: Collection[str] | None = None) -> list[AnswerRecord]:
         """Without progress reports."""
@@ -132,26 +177,27 @@ class Store:
         return [entry for log in logs for entry in log]
 
     def now(self) -> datetime:
-        now: datetime = self._connection.execute(select(func.current_timestamp())).scalar_one()
-        return now
+        """In UTC, by the database's clock."""
+        now: datetime = self.connection.execute(select(func.current_timestamp())).scalar_one()
+        return now.replace(tzinfo=None)
 
     def assignments(self, campaign: int, keys: Collection[str] | None = None) -> list[Assignment]:
         columns = (assignments.c[field.name] for field in fields(Assignment)[1:])
         query = select(proposals.c.key, *columns).join_from(proposals, assignments).order_by(*assignments.primary_key)
-        found = (self._connection.execute(query.where(*which)) for which in _having_keys(campaign, keys))
+        found = (self.connection.execute(query.where(*which)) for which in _having_keys(campaign, keys))
         return [Assignment(*row) for rows in found for row in rows]
 
     def assign(self, campaign: int, records: Sequence[Assignment]) -> None:
         """Each replaces any for the same row and person."""
         if not records:
             return
-        which = (proposals.c.campaign_id == campaign, proposals.c.key == bindparam("which"))
+        which = _by_which(campaign)
         proposal = select(proposals.c.id).where(*which).scalar_subquery()
         earlier = delete(assignments).where(
             assignments.c.proposal_id == proposal, assignments.c.person == bindparam("who")
         )
-        self._connection.execute(earlier, [{"which": record.key, "who": record.person} for record in records])
-        self._connection.execute(insert(assignments).values(proposal_id=proposal), list(map(_by_key, records)))
+        self.connection.execute(earlier, [{"which": record.key, "who": record.person} for record in records])
+        self.connection.execute(insert(assignments).values(proposal_id=proposal), list(map(_by_key, records)))
 
     def people(self, campaign: int) -> list[str]:
         """Everyone who has been handed a row, or has given an answer."""
@@ -159,11 +205,12 @@ class Store:
             select(table.c.person).join_from(proposals, table).where(proposals.c.campaign_id == campaign)
             for table in (assignments, answers)
         )
-        return sorted(filter(None, self._connection.scalars(union(*queries))))
+        return sorted(filter(None, self.connection.scalars(union(*queries))))
 
-    def annotated_answers(self, campaign: int) -> list[AnswerRecord]:
-        """The entries with parameters or a remark."""
-        return self._log(campaign, answers.c.parameters.is_not(None) | answers.c.remark.is_not(None))
+    def annotated_answers(self, campaign: int, keys: Collection[str]) -> list[AnswerRecord]:
+        """The entries with parameters or a remark. With many `keys`, those of other proposals come too."""
+        which = next(_having_keys(campaign, keys if len(keys) <= _KEYS_IN_A_QUERY else None), ())
+        return self._log(campaign, answers.c.parameters.is_not(None) | answers.c.remark.is_not(None), *which)
 
     def progress(self, campaign: int, keys: Collection[str]) -> list[AnswerRecord]:
         logs = (self._log(campaign, answers.c.step.is_not(None), *which) for which in _having_keys(campaign, keys))
@@ -172,27 +219,47 @@ class Store:
     def answer_count(self, campaign: int) -> int:
         """The length of the log, which grows with any change to the answers."""
         query = select(func.count()).select_from(proposals.join(answers)).where(proposals.c.campaign_id == campaign)
-        return int(self._connection.execute(query).scalar_one())
+        return int(self.connection.execute(query).scalar_one())
 
     def distinct_answers(self, campaign: int) -> list[Json]:
         query = select(cast(proposals.c.answer, Text)).distinct()
         which = (proposals.c.campaign_id == campaign, proposals.c.state == "done")
-        return [json.loads(answer) for answer in self._connection.scalars(query.where(*which))]
+        return [json.loads(answer) for answer in self.connection.scalars(query.where(*which))]
+
+    def _latest(self, campaign: int) -> int:
+        query = select(func.max(proposals.c.revision)).where(proposals.c.campaign_id == campaign)
+        return self.connection.scalar(query) or 0
+
+    def _revised(self, campaign: int) -> Json:
+        """The clock keeps apart the revisions of a file and of one that replaced it."""
+        self._revision = self._revision or max(self._latest(campaign) + 1, time.time_ns())
+        return {"revision": self._revision}
+
+    def _lease(self, holder: str | None) -> datetime | None:
+        return self.now() + timedelta(seconds=LEASE_SECONDS) if holder else None
 
     def _log(self, campaign: int, *conditions: ColumnElement[bool]) -> list[AnswerRecord]:
         columns = (answers.c[field.name] for field in fields(AnswerRecord)[1:])
         query = select(proposals.c.key, *columns).join_from(proposals, answers).order_by(answers.c.id)
-        rows = self._connection.execute(query.where(proposals.c.campaign_id == campaign, *conditions))
+        rows = self.connection.execute(query.where(proposals.c.campaign_id == campaign, *conditions))
         return [AnswerRecord(*row) for row in rows]
 
     def _all(self, record: type[Record], table: Table, *conditions: ColumnElement[bool]) -> list[Record]:
         query = select(*(table.c[field.name] for field in fields(record))).where(*conditions)
-        return [record(*row) for row in self._connection.execute(query.order_by(*table.primary_key))]
+        return [record(*row) for row in self.connection.execute(query.order_by(*table.primary_key))]
 
     def _insert(self, table: Table, **values: Any) -> int:
-        key = self._connection.execute(insert(table).values(values)).inserted_primary_key
+        key = self.connection.execute(insert(table).values(values)).inserted_primary_key
         assert key is not None
         return int(key[0])
+
+
+def _as_they_are(store: Store, campaign: int, records: list[ProposalRecord]) -> list[ProposalRecord]:
+    return records
+
+
+def _by_which(campaign: int) -> tuple[ColumnElement[bool], ...]:
+    return proposals.c.campaign_id == campaign, proposals.c.key == bindparam("which")
 
 
 def _by_key(record: AnswerRecord | Assignment) -> Json:

@@ -6,13 +6,16 @@ from sqlalchemy import (
     Boolean,
     Column,
     DateTime,
+    Dialect,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
     Table,
     Text,
+    TypeDecorator,
     UniqueConstraint,
     func,
 )
@@ -27,6 +30,19 @@ metadata = MetaData(
     }
 )
 _JSON = JSON(none_as_null=True)
+
+
+class _AnyText(TypeDecorator[str]):
+    """PostgreSQL refuses NUL in text, so there a Unicode noncharacter stands for it."""
+
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value.replace("\0", "\ufdd0") if value and dialect.name == "postgresql" else value
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return value.replace("\ufdd0", "\0") if value and dialect.name == "postgresql" else value
+
 
 campaigns = Table(
     "campaigns",
@@ -78,13 +94,13 @@ rounds = Table(
 )
 
 # A pool's row (`position`) or a trial (`parameters`). With no round, nobody asked for its answer.
-# `state` and `answer` repeat its latest entry in `answers`.
+# `state` and `answer` repeat its latest entry in `answers`. `revision` grows with each change to the campaign's.
 proposals = Table(
     "proposals",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("campaign_id", ForeignKey("campaigns.id"), nullable=False),
-    Column("key", Text, nullable=False),
+    Column("key", _AnyText, nullable=False),
     Column("round", Integer),
     Column("position", BigInteger),
     Column("parameters", _JSON),
@@ -93,11 +109,12 @@ proposals = Table(
     Column("reason", _JSON, nullable=False),
     Column("holder", Text),
     Column("lease_until", DateTime),
+    Column("revision", BigInteger, nullable=False, server_default="0"),
     UniqueConstraint("campaign_id", "key"),
+    Index(None, "campaign_id", "revision"),
 )
 
-# Append-only: each answer, correction, second opinion, skip, undo and failure.
-# A trial's progress report has a
+# Append-only: each answer, correction, second opinion, skip, undo and failure. A trial's progress report has a
 # `step`; `parameters` are those really used, where they differ from those proposed.
 answers = Table(
     "answers",
@@ -109,7 +126,7 @@ answers = Table(
     Column("source", Text, nullable=False),
     Column("step", Double),
     Column("parameters", _JSON),
-    Column("remark", Text),
+    Column("remark", _AnyText),
     Column("created_at", DateTime, nullable=False, server_default=func.current_timestamp()),
     Column("person", Text),
 )

@@ -1,4 +1,4 @@
-"""Brings a database to the current format, in one transaction and after a backup."""
+"""Brings a database to the current format, in one transaction. A file is backed up first."""
 
 import sqlite3
 from contextlib import closing
@@ -9,15 +9,19 @@ from sqlalchemy import Connection, inspect, text
 from acquire.errors import AcquireError, InputError
 from acquire.notes import note
 from acquire.storage import migrations
+from acquire.storage.tables import metadata
 
 
 def stored_revision(connection: Connection, name: str) -> str | None:
     """None for an empty database. One that is another program's, or a newer acquire's, is refused."""
     tables = inspect(connection).get_table_names()
-    if not tables:
+    # A server's database may be shared with other programs, as long as no names clash.
+    if not tables or (
+        connection.dialect.name != "sqlite" and {migrations.VERSION_TABLE, *metadata.tables}.isdisjoint(tables)
+    ):
         return None
     if migrations.VERSION_TABLE not in tables:
-        raise InputError(f"{name} is another program's database, not acquire's. Name another file with --db.")
+        raise InputError(f"{name} is another program's database, not acquire's. Name another with --db.")
     revision: str | None = connection.scalar(text(f"SELECT version_num FROM {migrations.VERSION_TABLE}"))
     if revision not in migrations.REVISIONS:
         raise InputError(f"{name} was written by a newer acquire (format {revision}). Upgrade acquire to open it.")
@@ -25,7 +29,7 @@ def stored_revision(connection: Connection, name: str) -> str | None:
 
 
 def upgrade(connection: Connection, name: str, path: Path | None) -> None:
-    """`connection` holds the write lock, with foreign keys off: Alembic alters a table by dropping it."""
+    """`connection` holds the write lock, and on SQLite has foreign keys off."""
     from alembic import command
     from alembic.config import Config
 
@@ -39,7 +43,7 @@ def upgrade(connection: Connection, name: str, path: Path | None) -> None:
     config = Config(attributes={"connection": connection, "version_table": migrations.VERSION_TABLE})
     config.set_main_option("script_location", str(Path(migrations.__file__).parent).replace("%", "%%"))
     command.upgrade(config, "head")
-    if connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+    if connection.dialect.name == "sqlite" and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
         raise AcquireError(f"{name} was not upgraded, because some of its rows would have lost their parents.")
 
 

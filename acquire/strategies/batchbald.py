@@ -33,9 +33,12 @@ class BatchBald(Settings):
         require_draws("batchbald", draws)
 
     def select(self, request: Request) -> Batch:
-        scores = Bald().scores(request)
+        # A pool that is all candidates is drawn for only once.
+        scores = np.zeros(len(request.open_rows))
+        if is_scored := len(scores) > self.candidates:
+            scores = Bald().scores(request)
         kept = batches.leaders(request, scores, max(self.candidates, request.size))
-        joint = self._joint(request, request.open_rows[kept])
+        joint, singles = self._joint(request, request.open_rows[kept])
         picked: list[int] = []
         gains: list[float] = []
         while len(picked) < request.size and joint.share_unknown >= self.saturation:
@@ -47,13 +50,16 @@ class BatchBald(Settings):
         rows = request.open_rows[kept[picked]]
         if len(rows) == request.size:
             return Batch(rows.tolist(), gains)
+        if not is_scored:
+            scores[kept] = singles
         left = np.delete(np.arange(len(scores)), kept[picked])
         taken = np.append(request.taken_rows, rows)
         rest = replace(request, open_rows=request.open_rows[left], taken_rows=taken, size=request.size - len(rows))
         filling = Bald().batch_by(rest, scores[left])
         return Batch([*rows.tolist(), *filling.rows], [*gains, *(filling.scores or [])])
 
-    def _joint(self, request: Request, rows: np.ndarray) -> ClassInformation | ValueInformation:
+    def _joint(self, request: Request, rows: np.ndarray) -> tuple[ClassInformation | ValueInformation, np.ndarray]:
+        """Given the pending rows; and each row's score without them."""
         draws, likelihood = request.model
         is_class = isinstance(likelihood, Categorical)
 
@@ -67,7 +73,8 @@ class BatchBald(Settings):
             joint = ClassInformation(outputs, self.combinations, torch.Generator().manual_seed(request.seed))
         else:
             joint = ValueInformation(outputs[..., 0], outputs[..., 1].mean(1))
+        singles = joint.gains().cpu().double().numpy()
         for pending in of_rows(request, by_row, request.pending_rows).to(request.device):
             if joint.share_unknown >= self.saturation:
                 joint.condition(pending)
-        return joint
+        return joint, singles

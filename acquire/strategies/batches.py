@@ -3,6 +3,7 @@
 Each rule takes non-negative weights, `[open rows]`, and returns positions in `request.open_rows`.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Protocol
 
@@ -99,12 +100,10 @@ def leaders(request: Request, priorities: Weights, most: int) -> RowNumbers:
 
     Copies come last, and only as far as they are needed to fill the batch.
     """
-    order = np.argsort(-priorities, kind="stable")
     seen = {hash(row.tobytes()) for row in request.features[np.append(request.taken_rows, request.audit_rows)]}
     fresh: list[int] = []
     copies: dict[int, list[int]] = {}
-    for start in range(0, len(order), _ROWS_AT_ONCE):
-        block = order[start : start + _ROWS_AT_ONCE]
+    for block in _by_priority(priorities, 2 * most):
         for position, row in zip(block.tolist(), request.features[request.open_rows[block]], strict=True):
             key = hash(row.tobytes())
             if key in seen:
@@ -119,3 +118,12 @@ def leaders(request: Request, priorities: Weights, most: int) -> RowNumbers:
         (turn, -priorities[p], p) for group in copies.values() for turn, p in enumerate(group[: request.size])
     )
     return np.array(fresh + [position for _, _, position in ranked[: max(request.size - len(fresh), 0)]])
+
+
+def _by_priority(priorities: Weights, expected: int) -> Iterator[RowNumbers]:
+    """Blocks of positions, with ties in the pool's order. Those past `expected` are sorted only if asked for."""
+    least = np.partition(priorities, -expected)[-expected] if expected < len(priorities) else -np.inf
+    for is_leading in (True, False):
+        positions = np.flatnonzero((priorities >= least) == is_leading)
+        order = positions[np.argsort(-priorities[positions], kind="stable")]
+        yield from (order[start : start + _ROWS_AT_ONCE] for start in range(0, len(order), _ROWS_AT_ONCE))

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from acquire.errors import InputError
 from acquire.settings import Settings
-from acquire.strategies import batches
+from acquire.strategies import batches, gpu_scoring
 from acquire.strategies.contract import Batch, Request
 from acquire.strategies.model_free import REACH, SHORTLIST
 from acquire.strategies.scoring import of_rows
@@ -21,7 +21,7 @@ def require_draws(strategy: str, draws: int) -> None:
     if draws < 2:
         raise InputError(
             f"{strategy} measures how draws disagree, and this surrogate has only one. "
-            "Set members or draws to 2 or more, or use --strategy entropy."
+            "Set members or draws to 2 or more, or use a strategy that needs no draws, such as entropy."
         )
 
 
@@ -82,6 +82,10 @@ class Bald(Scored):
 
     def check(self, task: str, draws: int) -> None:
         require_draws("bald", draws)
+
+    def scores(self, request: Request) -> batches.Weights:
+        quick = gpu_scoring.information(request, self._scorer(request)) if gpu_scoring.suits(request) else None
+        return super().scores(request) if quick is None else quick.double().numpy()
 
     def score(self, outputs: Tensor, likelihood: Likelihood) -> Tensor:
         return likelihood.information(outputs)

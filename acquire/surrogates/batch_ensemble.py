@@ -70,7 +70,7 @@ class BatchEnsemble(Factored):
         return replace(fitted, diagnostics=diagnostics)
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
-        return _posterior(self._stored_network(tensors, likelihood), tensors["factors"], likelihood)
+        return _posterior(StackedNetwork.from_tensors(tensors), tensors["factors"], likelihood)
 
 
 def _posterior(shared: StackedNetwork, factors: Tensor, likelihood: Likelihood) -> FactorPosterior:

@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import embedding
 
+from acquire.surrogates.backprop import is_written_out, train_dense
 from acquire.surrogates.contract import DEFAULT_DRAWS, Posterior
 from acquire.surrogates.layers import StackedNetwork, dropout_masks
 from acquire.surrogates.lesson import Lesson
@@ -38,6 +39,8 @@ def train_with_dropout(
     """Each member has its own rate, and perhaps an L2 penalty; `[members]` each."""
     batches, layers = lesson.batches(len(rates)), len(network.weights) - network.convolutions - 1
     bank, picks = mask_plan(lesson, rates, layers, network.weights[-1].shape[1])
+    if is_written_out(network, lesson):
+        return train_dense(network, lesson, batches, (bank, picks), penalties)
     strengths = None if penalties is None else penalties.to(bank)
 
     def loss(batch: Tensor, picked: Tensor) -> Tensor:
@@ -74,7 +77,8 @@ class Dropout(TakesOwnNetwork):
     def fit(
         self, x: Tensor, y: Tensor, likelihood: Likelihood, seed: int, init: Posterior | None = None
     ) -> NetworkPosterior:
-        if self.rate or self._is_own or not isinstance(likelihood, Gaussian) or len(x) < _LABELS_TO_CHOOSE_BY:
+        is_precise = isinstance(likelihood, Gaussian) and self.measures_noise and len(x) >= _LABELS_TO_CHOOSE_BY
+        if self.rate or self._is_own or not is_precise:
             return super().fit(x, y, likelihood, seed, init)
         kept, held = self._lesson(x, y, likelihood, torch.Generator().manual_seed(seed)).split()
         network = self._start(kept, len(_RATES_FOR_VALUES))
@@ -94,5 +98,5 @@ class Dropout(TakesOwnNetwork):
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
         if self._is_own:
             return super()._restore(tensors, likelihood)
-        network = self._stored_network(tensors, likelihood)
+        network = StackedNetwork.from_tensors(tensors)
         return DropoutPosterior(network=network, likelihood=likelihood, rate=tensors["rate"].item())

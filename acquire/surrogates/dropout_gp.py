@@ -53,5 +53,5 @@ class DropoutGP(Sngp):
         )
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
-        backbone, head = Backbone.from_tensors(tensors, self._activation(likelihood)), Head.from_tensors(tensors)
+        backbone, head = Backbone.from_tensors(tensors), Head.from_tensors(tensors)
         return DropoutGPPosterior(backbone=backbone, head=head, rate=self.rate, likelihood=likelihood)

@@ -25,7 +25,7 @@ _FLOOR = 0.01
 
 def log_kernels(embedded: Tensor, centroids: Tensor) -> Tensor:
     """`[..., classes * size]` and `[classes, size]` to `[..., classes]`."""
-    return -(embedded.unflatten(-1, centroids.shape) - centroids).square().mean(-1) / 2
+    return -(torch.unflatten(embedded, -1, centroids.shape) - centroids).square().mean(-1) / 2
 
 
 def gradient_penalty(kernels: Tensor, x: Tensor) -> Tensor:
@@ -55,6 +55,8 @@ class DuqPosterior(NetworkPosterior):
 class Duq(NetworkSurrogate):
     """Distances to learned class centroids, in one pass (van Amersfoort et al. 2020). Classification only."""
 
+    weight_decay: float = Field(0.02, ge=0, le=10)
+    """AdamW's weight decay."""
     centroid_size: int = Field(16, ge=1, le=1024)
     """Dimensions of a class's centroid."""
     penalty: float = Field(0.05, ge=0, le=100)
@@ -97,5 +99,5 @@ class Duq(NetworkSurrogate):
         )
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
-        network = self._stored_network(tensors, likelihood)
+        network = StackedNetwork.from_tensors(tensors)
         return DuqPosterior(network=network, centroids=tensors["centroids"], likelihood=likelihood)

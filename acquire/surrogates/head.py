@@ -9,7 +9,6 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from acquire.surrogates.likelihoods import Gaussian
 from acquire.surrogates.network import NetworkPosterior
 
 _ROWS_AT_ONCE = 4096
@@ -113,6 +112,4 @@ class HeadPosterior(NetworkPosterior):
 
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         mean, variance = self.head.moments(self.basis(x[None])[0])
-        if isinstance(self.likelihood, Gaussian):
-            mean = self.likelihood.link(mean) + mean.new_tensor([0, self.added_noise])
-        return mean, variance
+        return self.linked(mean), variance

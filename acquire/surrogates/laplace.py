@@ -76,7 +76,7 @@ class Laplace(Tempered):
         )
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
-        network = self._stored_network(tensors, likelihood)
+        network = StackedNetwork.from_tensors(tensors)
         return LaplacePosterior(network=network, head=Head.from_tensors(tensors), likelihood=likelihood)
 
 

@@ -58,7 +58,8 @@ class StackedNetwork:
         return cls(weights, [torch.zeros(members, 1, size, dtype=torch.float32) for size in outputs], activation, image)
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Tensor], activation: Activation) -> Self:
+    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
+        activation = stored_activation(tensors)
         layers = range(sum(name.startswith("weight") for name in tensors))
         image = tuple(tensors["image"].tolist()) if "image" in tensors else None
         return cls([tensors[f"weight{i}"] for i in layers], [tensors[f"bias{i}"] for i in layers], activation, image)
@@ -66,6 +67,7 @@ class StackedNetwork:
     def tensors(self) -> dict[str, Tensor]:
         named = {f"weight{i}": weight for i, weight in enumerate(self.weights)}
         named |= {f"bias{i}": bias for i, bias in enumerate(self.biases)}
+        named[self.activation] = torch.zeros(0)
         named |= {"image": torch.tensor(self.image)} if self.image else {}
         return {name: tensor.detach().cpu().contiguous() for name, tensor in named.items()}
 
@@ -113,6 +115,11 @@ class StackedNetwork:
             x = functional.conv2d(x, weight.flatten(0, 1), bias.flatten(), weight.shape[-1] // 2, groups=groups)
             x, groups = ACTIVATIONS[self.activation](x), len(weight)
         return x.reshape(points, groups, -1).transpose(0, 1)
+
+
+def stored_activation(tensors: Mapping[str, Tensor]) -> Activation:
+    """It is the name of an empty tensor."""
+    return next(name for name in ACTIVATIONS if name in tensors)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

@@ -33,6 +33,10 @@ class Categorical:
     def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
         return self.losses(outputs, y).mean()
 
+    def slopes(self, raw: Tensor, y: Tensor) -> Tensor:
+        """Of each point's loss against the last layer, `[members, points, classes]`."""
+        return raw.softmax(-1).scatter_add_(-1, y[..., None], raw.new_full((*y.shape, 1), -1))
+
     def probabilities(self, outputs: Tensor) -> Tensor:
         """`[draws, points, classes]` to the mixture's `[points, classes]`."""
         return outputs.mT.softmax(1).mean(0).T
@@ -90,12 +94,24 @@ class Gaussian:
     def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
         return self.losses(outputs, y).mean()
 
-    def missing_variance(self, outputs: Tensor, y: Tensor) -> float:
-        """The noise to add that best explains unseen answers, `[points]`, given `[draws, points, 2]`."""
-        mean, variance = self.moments(outputs)
-        candidates = torch.logspace(-6, 1, 71).to(variance)[:, None]
-        total = variance + candidates
-        return candidates[(total.log() + (y - mean).square() / total).sum(1).argmin()].item()
+    def slopes(self, raw: Tensor, y: Tensor) -> Tensor:
+        """Of each point's loss against the last layer, `[members, points, 2]`."""
+        mean, before = raw.unbind(-1)
+        error, variance = mean - y, functional.softplus(before) + _SMALLEST_VARIANCE
+        by_variance = (1 - error.square() / variance) / variance * (_VARIANCE_WEIGHT / 2)
+        return torch.stack([error, by_variance * before.sigmoid()], -1)
+
+    def corrected_noise(self, outputs: Tensor, y: Tensor) -> tuple[float, float]:
+        """The share of the learned noise to keep, and the variance to add, that best explain unseen answers.
+
+        `outputs` is `[draws, points, 2]`, and `y` `[points]`.
+        """
+        means, noise = outputs.cpu().unbind(-1)
+        corrections = torch.cartesian_prod(torch.tensor([0.1, 0.25, 0.5, 0.75, 1]), torch.logspace(-6, 1, 71))
+        kept, added = corrections.T[..., None]
+        total = kept * noise.mean(0) + added + means.var(0, correction=0)
+        best = corrections[(total.log() + (y.cpu() - means.mean(0)).square() / total).sum(1).argmin()]
+        return best[0].item(), best[1].item()
 
     def moments(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         """`[draws, points, 2]` to the mixture's mean and variance, `[points]` each."""

@@ -19,7 +19,7 @@ from acquire.surrogates.network import FittedNetwork, NetworkSurrogate
 
 def through_slots(network: StackedNetwork, x: Tensor) -> Tensor:
     """`[heads, points, features]` to `[heads, points, outputs]`."""
-    return network(x.transpose(0, 1).flatten(1)[None])[0].unflatten(1, (len(x), -1)).transpose(0, 1)
+    return network(x.transpose(0, 1).flatten(1)[None]).view(x.shape[1], len(x), -1).transpose(0, 1)
 
 
 def as_members(network: StackedNetwork, heads: int) -> StackedNetwork:
@@ -48,7 +48,7 @@ class Mimo(NetworkSurrogate):
 
     def train_slots(self, lesson: Lesson) -> tuple[StackedNetwork, dict[str, float | str]]:
         sizes = [self.heads * lesson.x.shape[1], *[self.width] * self.depth, self.heads * lesson.likelihood.outputs]
-        start = StackedNetwork.random(1, sizes, self._activation(lesson.likelihood), lesson.generator)
+        start = StackedNetwork.random(1, sizes, self._activation(lesson), lesson.generator)
         network, batches = start.map(lesson.trainable), lesson.batches(self.heads)
         is_repeated = torch.rand(batches[:, :1].shape, generator=lesson.generator) < self.repetition
         loss = partial(lesson.loss, partial(through_slots, network))

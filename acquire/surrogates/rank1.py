@@ -69,5 +69,5 @@ class RankOne(Factored, Tempered):
         )
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
-        shared, means, deviations = self._stored_network(tensors, likelihood), tensors["means"], tensors["deviations"]
+        shared, means, deviations = StackedNetwork.from_tensors(tensors), tensors["means"], tensors["deviations"]
         return RankOnePosterior(shared=shared, means=means, deviations=deviations, likelihood=likelihood)

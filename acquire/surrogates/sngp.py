@@ -16,7 +16,7 @@ from torch.nn.functional import normalize, pad
 
 from acquire.surrogates.contract import DEFAULT_DRAWS, Posterior
 from acquire.surrogates.head import Head, HeadPosterior, Spectrum, gram_of, regression_head
-from acquire.surrogates.layers import ACTIVATIONS, Activation
+from acquire.surrogates.layers import ACTIVATIONS, Activation, stored_activation
 from acquire.surrogates.lesson import Lesson
 from acquire.surrogates.likelihoods import Gaussian, Likelihood
 from acquire.surrogates.network import NetworkPosterior, Tempered
@@ -38,11 +38,12 @@ class Backbone:
     phases: Tensor
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Tensor], activation: Activation) -> Self:
-        return cls(activation, *(tensors[field.name] for field in fields(cls)[1:]))
+    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
+        return cls(stored_activation(tensors), *(tensors[field.name] for field in fields(cls)[1:]))
 
     def tensors(self) -> dict[str, Tensor]:
-        return {name: tensor for name, tensor in vars(self).items() if isinstance(tensor, Tensor)}
+        named = {name: tensor for name, tensor in vars(self).items() if isinstance(tensor, Tensor)}
+        return named | {self.activation: torch.zeros(0)}
 
     def hidden(self, x: Tensor, masks: Tensor | None = None) -> Tensor:
         """`[..., points, features]` to `[..., points, hidden]`. `masks`, `[blocks, ..., width]`, drop units."""
@@ -93,6 +94,8 @@ class Sngp(Tempered):
     """A distance-preserving network under a GP head: uncertain far from the labels (Liu et al. 2020)."""
 
     network: Literal["dense"] = Field("dense", exclude=True)
+    weight_decay: float = Field(0.4, ge=0, le=10)
+    """AdamW's weight decay."""
     norm_bound: float = Field(0.95, gt=0, le=1e6)
     """The largest spectral norm of a block's weights."""
     waves: int = Field(1024, ge=1, le=8192)
@@ -136,7 +139,7 @@ class Sngp(Tempered):
         hidden, distances = max(lesson.x.shape[1], 32), torch.pdist(lesson.x[:: len(lesson.x) // 500 + 1].cpu())
         near = distances[distances > 0].quantile(0.1).item() if distances.any() else 1.0
         return Backbone(
-            self._activation(lesson.likelihood),
+            self._activation(lesson),
             lesson.trainable(lesson.normal(self.depth, hidden, self.width) / math.sqrt(hidden + self.width)),
             lesson.trainable(torch.zeros(self.depth, self.width, dtype=torch.float32)),
             lesson.trainable(0.1 * lesson.normal(self.depth, self.width, hidden) / math.sqrt(hidden + self.width)),
@@ -145,7 +148,7 @@ class Sngp(Tempered):
         )
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
-        backbone = Backbone.from_tensors(tensors, self._activation(likelihood))
+        backbone = Backbone.from_tensors(tensors)
         return SngpPosterior(backbone=backbone, head=Head.from_tensors(tensors), likelihood=likelihood)
 
 

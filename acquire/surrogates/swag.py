@@ -89,5 +89,5 @@ class Swag(Tempered):
         )
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
-        mean, diagonal, columns = self._stored_network(tensors, likelihood), tensors["diagonal"], tensors["columns"]
+        mean, diagonal, columns = StackedNetwork.from_tensors(tensors), tensors["diagonal"], tensors["columns"]
         return SwagPosterior(mean=mean, diagonal=diagonal, columns=columns, likelihood=likelihood)

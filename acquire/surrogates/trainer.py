@@ -1,7 +1,8 @@
 """The one optimiser loop: fused AdamW, replayed as a CUDA graph on a GPU."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -52,48 +53,82 @@ def train(
         value = loss(*inputs)
         # The fused kernel walks raw memory, so gradients must be laid out like their parameters.
         gradients = [g.contiguous() for g in torch.autograd.grad(value, parameters, materialize_grads=True)]
-        with torch.no_grad():
-            adamw(
-                list(parameters), gradients, means, squares, [], counts,
-                fused=True, capturable=device.type == "cuda", amsgrad=False, maximize=False,
-                lr=rate, beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=weight_decay,
-            )  # fmt: skip
+        adam_step(list(parameters), gradients, means, squares, counts, rate, weight_decay)
         return value.detach()
 
-    as_graph = replayable and device.type == "cuda" and len(rates) > _STEPS_BEFORE_CAPTURE
-    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
-        return (_run_as_graph if as_graph else _run_eagerly)(step, schedule).item()
+    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True), without_denormals():
+        if replayable and uses_graph(device, len(rates)):
+            return Replay(step, schedule).run(_STEPS_BEFORE_CAPTURE).item()
+        return run_eagerly(step, schedule).item()
 
 
-def _run_eagerly(step: Callable[..., Tensor], schedule: Sequence[Tensor]) -> Tensor:
+@torch.no_grad()
+def adam_step(
+    parameters: list[Tensor],
+    gradients: list[Tensor],
+    means: list[Tensor],
+    squares: list[Tensor],
+    counts: list[Tensor],
+    rate: Tensor,
+    weight_decay: float,
+) -> None:
+    adamw(
+        parameters, gradients, means, squares, [], counts,
+        fused=True, capturable=rate.is_cuda, amsgrad=False, maximize=False,
+        lr=rate, beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=weight_decay,
+    )  # fmt: skip
+
+
+@contextmanager
+def without_denormals() -> Iterator[None]:
+    """The moments of a dead unit decay into denormal numbers, on which a CPU is many times slower."""
+    were_flushed = not torch.tensor(1e-40, dtype=torch.float32).mul(1).item()
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(were_flushed)
+
+
+def uses_graph(device: torch.device, steps: int) -> bool:
+    return device.type == "cuda" and steps > _STEPS_BEFORE_CAPTURE
+
+
+def run_eagerly(step: Callable[..., Tensor], schedule: Sequence[Tensor]) -> Tensor:
     for inputs in zip(*schedule, strict=True):
         last_loss = step(*inputs)
     return last_loss
 
 
-def _run_as_graph(step: Callable[..., Tensor], schedule: Sequence[Tensor]) -> Tensor:
-    device = schedule[0].device
-    position = torch.zeros(1, dtype=torch.long, device=device)
-    last_loss = torch.zeros((), device=device)
+class Replay:
+    """A step as a CUDA graph. Making it takes the schedule's first few steps for real, to warm the libraries up."""
 
-    def next_step() -> None:
-        # The graph finds its own inputs, so a replay needs nothing from the host.
-        last_loss.copy_(step(*(part.index_select(0, position)[0] for part in schedule)))
-        position.add_(1)
+    def __init__(self, step: Callable[..., Tensor], schedule: Sequence[Tensor]) -> None:
+        self._device, self._steps = schedule[0].device, len(schedule[0])
+        self._position = torch.zeros(1, dtype=torch.long, device=self._device)
+        self._last_loss = torch.zeros((), device=self._device)
 
-    with torch.cuda.device(device):
-        # Capture needs warmed-up libraries and a side stream. The warm-up steps are real ones;
-        # the captured step is only recorded.
-        side = torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            for _ in range(_STEPS_BEFORE_CAPTURE):
+        def next_step() -> None:
+            # The graph finds its own inputs, so a replay needs nothing from the host.
+            self._last_loss.copy_(step(*(part.index_select(0, self._position)[0] for part in schedule)))
+            self._position.add_(1)
+
+        with torch.cuda.device(self._device):
+            side = torch.cuda.Stream()
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):
+                for _ in range(_STEPS_BEFORE_CAPTURE):
+                    next_step()
+            torch.cuda.current_stream().wait_stream(side)
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph, stream=side):
                 next_step()
-        torch.cuda.current_stream().wait_stream(side)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=side):
-            next_step()
-        for _ in range(len(schedule[0]) - _STEPS_BEFORE_CAPTURE):
-            graph.replay()
-        torch.cuda.synchronize()
-    return last_loss
+
+    def run(self, first: int) -> Tensor:
+        """From step `first` to the end."""
+        with torch.cuda.device(self._device):
+            self._position.fill_(first)
+            for _ in range(first, self._steps):
+                self._graph.replay()
+            torch.cuda.synchronize()
+        return self._last_loss

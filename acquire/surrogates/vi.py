@@ -89,5 +89,5 @@ class Vi(Bayesian):
         )
 
     def _restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> NetworkPosterior:
-        mean = self._stored_network(tensors, likelihood)
+        mean = StackedNetwork.from_tensors(tensors)
         return MeanField(mean=mean, deviations=tensors["deviations"], likelihood=likelihood)

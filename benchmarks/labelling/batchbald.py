@@ -29,6 +29,8 @@ def curve(pool: dict, test: dict, labels: int, seed: int, **options) -> dict[int
     order = np.random.default_rng(seed).permutation(len(pool["y"]))
     first = np.concatenate([order[pool["y"][order] == digit][:SEED_LABELS_PER_CLASS] for digit in range(10)])
     known = np.where(np.isin(np.arange(len(order)), first), pool["y"], np.nan)
+    # Rows at random need no model in between.
+    batches = [30, 50, labels - 100] if options["strategy"] == "random" else [BATCH] * (labels // BATCH - 2)
     campaign = acquire.label(
         {"x": pool["x"], "y": known},
         test=test,
@@ -38,7 +40,8 @@ def curve(pool: dict, test: dict, labels: int, seed: int, **options) -> dict[int
         db=":memory:",
         **options,
     )
-    while batch := campaign.ask():
+    for size in [*batches, None]:
+        batch = campaign.ask(size)
         campaign.tell({proposal.id: int(pool["y"][int(proposal.id)]) for proposal in batch})
     return {round["graded_on"]: 100 * round["metrics"]["accuracy"] for round in campaign.history()["rounds"]}
 
@@ -61,7 +64,7 @@ def main() -> None:
     parser.add_argument("--test-rows", type=int, default=1000, help="a random sample")
     parser.add_argument("--labels", type=int, default=150)
     parser.add_argument("--draws", type=int, default=20)
-    parser.add_argument("--steps", type=int, default=150)
+    parser.add_argument("--steps", type=int, default=450)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", choices=["plain", "repeated"])
     parser.add_argument("--device", default="cpu")

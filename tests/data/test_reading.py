@@ -67,7 +67,9 @@ def test_a_cut_off_emoji_is_read():
 
 def test_doubtful_readings_are_named(caplog):
     read("id;a;b;label\n1;950;0.5;\n2;1.200;1.200;\n")
-    assert caplog.messages == ["t.csv, line 3: took the point in '1.200', column 'a', as a decimal point."]
+    assert caplog.messages == [
+        "t.csv, line 3: took the point in '1.200', column 'a', as a decimal point. See --decimal."
+    ]
     read("Survey,May,2024,\nx,y,z,w\n1,2,3,4\n")
     assert "has no name for column 4. Is it the header?" in caplog.text
 

@@ -48,7 +48,11 @@ def test_the_gaussian_loss_is_least_at_the_sample_mean_and_variance():
     assert Gaussian().loss(torch.tensor([3.0, 1.0]).expand(1, 3, 2), y) > Gaussian().loss(best.expand(1, 3, 2), y)
 
 
-def test_missing_variance_recovers_planted_noise():
+def test_the_noise_is_corrected_to_what_was_planted():
     y = 0.5**0.5 * torch.randn(5000, generator=torch.Generator().manual_seed(0))
     claimed = torch.tensor([0.0, 0.1]).expand(1, 5000, 2)
-    assert Gaussian().missing_variance(claimed, y) == pytest.approx(0.4, rel=0.15)
+    kept, added = Gaussian().corrected_noise(claimed, y)
+    assert 0.1 * kept + added == pytest.approx(0.5, rel=0.05)
+    claimed = torch.stack([0 * y, torch.linspace(0.01, 2, 5000)], -1)[None]
+    assert Gaussian().corrected_noise(claimed, y)[0] == pytest.approx(0.1)
+    assert Gaussian().corrected_noise(claimed, y * (2 * claimed[0, :, 1]).sqrt()) == pytest.approx((1, 0), abs=0.01)

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from acquire.surrogates import Categorical, Gaussian, trainer
+from acquire.surrogates import Categorical, Gaussian, dropout, trainer
 from acquire.surrogates.dropout import Dropout, DropoutPosterior
 from acquire.surrogates.ensemble import Ensemble
 from acquire.surrogates.layers import StackedNetwork
@@ -40,6 +40,25 @@ def test_stacked_training_equals_training_each_member_alone():
             nn.functional.cross_entropy(alone(x[rows]), y[rows]).backward()
             optimiser.step()
         assert_close(stacked(x[None])[member], alone(x), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("activation", ["relu", "gelu", "tanh"])
+@pytest.mark.parametrize("likelihood", [Categorical(3), Gaussian()])
+def test_written_out_gradients_train_as_autograd_does(activation, likelihood, monkeypatch):
+    x = torch.randn(60, 3, generator=seeded())
+    y = x.argmax(1) if isinstance(likelihood, Categorical) else x[:, 0].sin()
+    surrogate = Dropout(steps=15, width=8, activation=activation)
+
+    def trained():
+        lesson = surrogate._lesson(x, y, likelihood, seeded())
+        network = surrogate._start(lesson, 2)
+        dropout.train_with_dropout(lesson, network, torch.tensor([0.1, 0.3]), torch.tensor([0.0, 0.01]))
+        return network.tensors()
+
+    written_out = trained()
+    monkeypatch.setattr(dropout, "is_written_out", lambda *_: False)
+    assert_close(written_out, trained(), atol=1e-4, rtol=1e-3)
+    assert torch.tensor(1e-40).mul(1) > 0
 
 
 def test_each_member_sees_every_row_once_an_epoch_in_its_own_order():
@@ -108,7 +127,7 @@ class RecordedGraph(TorchDispatchMode):
             tensor.data.copy_(value)
 
 
-@pytest.mark.parametrize("surrogate", [Ensemble(steps=12, members=2), Dropout(steps=12)])
+@pytest.mark.parametrize("surrogate", [Ensemble(steps=12, members=2), Dropout(steps=12), Dropout(steps=12, ncp=1)])
 @pytest.mark.parametrize("likelihood", [Categorical(2), Gaussian()])
 def test_replaying_one_recorded_step_equals_eager_training(surrogate, likelihood, monkeypatch):
     x = torch.randn(100, 3, generator=seeded())
@@ -127,7 +146,7 @@ def test_replaying_one_recorded_step_equals_eager_training(surrogate, likelihood
     }
     for name, stand_in in stand_ins.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr(trainer, "_run_eagerly", trainer._run_as_graph)
+    monkeypatch.setattr(trainer, "uses_graph", lambda device, steps: True)
     replayed = surrogate.fit(x, y, likelihood, 0)
     assert_close(replayed.tensors(), eager.tensors())
     assert replayed.diagnostics == pytest.approx(eager.diagnostics)

@@ -1,6 +1,5 @@
 """The commands that hand rows or trials out, and take answers in."""
 
-from dataclasses import asdict
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
@@ -24,26 +23,18 @@ def ask(
     ] = None,
     device: flags.Device = None,
     name: flags.Name = None,
+    cluster: flags.Cluster = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Write the next rows to label, or trials to run, to a file."""
-    from acquire.cli.driving import announce
+    from acquire.cli.driving import hand_out
 
-    campaign: Any = acquire.resume(flags.one_name(bare_name, name), db=db)
+    campaign = acquire.resume(flags.one_name(bare_name, name), db=db, cluster=cluster)
     proposals = campaign.ask(
         batch, pending=pending, out=out, device=device, **flags.for_people(campaign, by=by, hold=hold)
     )
-    status, hints = campaign.status(), views.Hints(db, campaign.name)
-    if proposals and not out and not as_json:
-        out = campaign._hand_out(proposals, **flags.for_people(campaign, by=by))
-    if not proposals:
-        cause = f"No {views.noun(status)}s are pending." if pending else "Nothing more can be asked for."
-        output.say(f"{cause} {hints.next_step(status)}", stderr=as_json)
-    elif out:
-        announce(out, len(proposals), status, hints, stderr=as_json)
-    if as_json:
-        output.document(status | {"file": out, "proposals": [asdict(proposal) for proposal in proposals]})
+    hand_out(campaign, proposals, out, views.Hints(db, campaign.name), as_json=as_json, by=by, pending=pending)
 
 
 @app.command()
@@ -51,6 +42,8 @@ def tell(
     file: Annotated[str, Argument(metavar="FILE", help="A table with `id` and the answers' columns.")],
     by: flags.By = None,
     name: flags.Name = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -111,11 +104,15 @@ def add(
     ],
     study: Annotated[str | None, Option(metavar="NAME", help="The Optuna study, if the file holds several.")] = None,
     name: flags.Name = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Add rows to a pool or a table of candidates, or import earlier trials."""
     campaign = acquire.resume(name, db=db)
+    if not hasattr(campaign, "add"):
+        raise acquire.InputError(f"{campaign.name!r} is a bandit. Give it contexts with `acquire bandit FILE`.")
     counts = campaign.add(file) if study is None else flags.tuning(campaign, "--study").add(file, study=study)
     noun = views.noun(campaign.status())
     owner = "the pool" if noun == "row" else "the campaign"

@@ -8,7 +8,7 @@ from typer import Option, Typer
 
 import acquire
 from acquire.cli import flags, output, views
-from acquire.errors import counted
+from acquire.errors import counted, without_passwords
 
 if TYPE_CHECKING:
     from acquire.storage.store import Store
@@ -134,12 +134,28 @@ def export(
         output.document(done)
 
 
+@app.command()
+def copy(
+    bare_name: flags.BareName = None,
+    to: Annotated[str | None, Option(metavar="PATH|URL", help="The database to copy into.")] = None,
+    new_name: Annotated[str | None, Option("--as", metavar="NAME", help="The copy's name. Default: the same.")] = None,
+    name: flags.Name = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Copy a campaign, with its whole history, into another database. That is also how to back it up."""
+    copied = acquire.copy(flags.one_name(bare_name, name), to=to, new_name=new_name, db=db)
+    if as_json:
+        output.document(copied)
+    else:
+        output.say(
+            f"Copied {counted(copied['done'], 'answer')} as {copied['name']!r} to {without_passwords(to or '')}."
+        )
+
+
 def _read(report: "Callable[[Store, int], dict[str, Any]]", db: str | None, name: str | None) -> dict[str, Any]:
     """A report straight from the store; a campaign object would import pandas."""
-    from acquire.loops.lookup import find_campaign
+    from acquire.loops.reports import report_of
     from acquire.storage.database import Database
 
-    database = Database(db)
-    record = find_campaign(database, name)
-    with database.read() as store:
-        return report(store, record.id)
+    return report_of(Database(db), name, report)

@@ -41,6 +41,9 @@ def run(
     seed: flags.Seed = None,
     device: flags.Device = None,
     name: flags.NewName = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
+    cluster: flags.Cluster = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -51,7 +54,7 @@ def run(
         pool, target, id=id, ignore=ignore, types=types, task=task, classes=classes, strategy=strategy,
         surrogate=surrogate, set=flags.settings_of(settings), batch=batch, budget=budget, simulate=simulate or None,
         labeller=labeller, test=test, audit=audit, seed=seed, device=device, name=name, db=db, text=text,
-        encoder=encoder, targets=targets, until=until, overlap=overlap,
+        encoder=encoder, targets=targets, until=until, overlap=overlap, cluster=cluster,
     )  # fmt: skip
     drive(campaign, views.Hints(db, campaign.name), no_prompt=no_prompt, as_json=as_json, by=by)
 
@@ -87,6 +90,9 @@ def tune(
     seed: flags.Seed = None,
     device: flags.Device = None,
     name: flags.NewName = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
+    cluster: flags.Cluster = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -98,9 +104,55 @@ def tune(
         descriptors=flags.settings_of(descriptors, "--descriptors", "COL=FILE"), simulate=simulate or None,
         command=command, objective=objective, workers=workers, timeout=timeout, early_stop=early_stop,
         replicates=replicates, strategy=strategy, surrogate=surrogate, set=flags.settings_of(settings), batch=batch,
-        budget=budget, seed=seed, device=device, name=name, db=db,
+        budget=budget, seed=seed, device=device, name=name, db=db, cluster=cluster,
     )  # fmt: skip
     drive(campaign, views.Hints(db, campaign.name), no_prompt=True, as_json=as_json)
+
+
+@app.command()
+def bandit(
+    file: Annotated[
+        str | None, Argument(metavar="[CONTEXTS]", help="A table with a row for each choice. Default: no context.")
+    ] = None,
+    actions: Annotated[str | None, Option(metavar="A,B", help="What can be chosen. More may be added later.")] = None,
+    out: flags.Out = None,
+    simulate: Annotated[bool, Option("--simulate", help="The table has a column of rewards for each action.")] = False,
+    batch: Annotated[int | None, Option(metavar="N", help="Choices with no context, or in a simulated round.")] = None,
+    budget: Annotated[int | None, Option(metavar="N", help="Steps to simulate. Default: 1,000.")] = None,
+    window: Annotated[int | None, Option(metavar="N", help="Learn only from the last N rewards. 0 for all.")] = None,
+    discount: Annotated[
+        str | None, Option(metavar="FACTOR", help="Each newer reward fades the others by this.")
+    ] = None,
+    refit: Annotated[int | None, Option(metavar="N", help="Rewards between fits. Default: a tenth, up to 50.")] = None,
+    ignore: flags.Ignore = None,
+    strategy: flags.Strategy = None,
+    surrogate: flags.Surrogate = None,
+    settings: flags.Set = None,
+    seed: flags.Seed = None,
+    device: flags.Device = None,
+    name: Annotated[str | None, Option(metavar="NAME", help="Default: bandit, or a simulated table's stem.")] = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
+    db: flags.Db = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Choose an action for each context, and learn from the rewards that `tell` brings."""
+    from acquire.cli.driving import drive, hand_out
+    from acquire.loops.bandit.contexts import check_choosing
+
+    check_choosing(file, batch, out, simulate=simulate)
+    campaign = acquire.bandit(
+        actions, simulate=file if simulate else None, ignore=ignore, window=window, discount=discount, refit=refit,
+        strategy=strategy, surrogate=surrogate, set=flags.settings_of(settings), batch=batch if simulate else None,
+        budget=budget, seed=seed, device=device, name=name, db=db,
+    )  # fmt: skip
+    hints = views.Hints(db, campaign.name)
+    if not simulate:
+        hand_out(campaign, campaign.choose(file or batch or 1, out=out), out, hints, as_json=as_json)
+        return
+    drive(campaign, hints, no_prompt=True, as_json=as_json)
+    if out:
+        campaign.export(out)
 
 
 @app.command()
@@ -125,6 +177,7 @@ def resume(
     replicates: flags.Replicates = None,
     device: flags.Device = None,
     name: flags.Name = None,
+    cluster: flags.Cluster = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -135,7 +188,7 @@ def resume(
         flags.one_name(bare_name, name), classes=classes, strategy=strategy, surrogate=surrogate,
         set=flags.settings_of(settings), batch=batch, budget=budget, labeller=labeller, objective=objective,
         workers=workers, timeout=timeout, early_stop=early_stop, replicates=replicates, device=device, db=db,
-        audit=audit, until=until, overlap=overlap,
+        audit=audit, until=until, overlap=overlap, cluster=cluster,
     )  # fmt: skip
     flags.for_people(campaign, by=by)
     drive(campaign, views.Hints(db, campaign.name), no_prompt=no_prompt, as_json=as_json, by=by)

@@ -1,6 +1,6 @@
 """The commands that study or predict rows, and store nothing."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -33,6 +33,9 @@ def compare(
     budget: flags.Budget = None,
     seed: flags.Seed = None,
     device: flags.Device = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
+    cluster: flags.Cluster = None,
     db: flags.UnusedDb = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -42,7 +45,7 @@ def compare(
     found = acquire.compare(
         pool, target, strategy=strategy, seeds=seeds, metric=metric, test=test, id=id, ignore=ignore, types=types,
         text=text, encoder=encoder, task=task, surrogate=surrogate, set=flags.settings_of(settings), batch=batch,
-        budget=budget, seed=seed, device=device,
+        budget=budget, seed=seed, device=device, cluster=cluster,
     )  # fmt: skip
     (output.document if as_json else show_comparison)(found)
 
@@ -72,6 +75,8 @@ def evaluate(
     seed: flags.Seed = None,
     device: flags.Device = None,
     name: flags.Name = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -106,6 +111,8 @@ def predict(
     network: Annotated[str | None, Option(metavar="MODULE:ATTRIBUTE", help="Your own, if --model has one.")] = None,
     device: flags.Device = None,
     name: flags.Name = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -117,7 +124,7 @@ def predict(
         costs=costs, max_error=max_error, confidence=confidence, coverage=coverage, class_shares=class_shares
     )
 
-    def predictor() -> "acquire.Predictor":
+    def predictor() -> Any:
         if model is None:
             return flags.with_model(acquire.resume(name, db=db)).model(device=device)
         return acquire.load_model(model, surrogate=surrogate, network=network, device=device or "auto")

@@ -1,6 +1,7 @@
 """The tuning campaign, as Python callers and the command line see it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,10 +11,10 @@ import pandas as pd
 from acquire.data.reading import PathLike, read_table
 from acquire.data.writing import to_frame, write_whole
 from acquire.errors import InputError
-from acquire.loops import skipping
-from acquire.loops.changes import id_list, whole_number
+from acquire.loops.campaign import Campaign
+from acquire.loops.changes import whole_number
 from acquire.loops.paths import keep_aside
-from acquire.loops.tuning import files, importing, reports
+from acquire.loops.tuning import files, importing
 from acquire.loops.tuning.opening import save_edit
 from acquire.loops.tuning.options import TuningChanges
 from acquire.loops.tuning.stored import StoredTuning
@@ -22,6 +23,7 @@ from acquire.loops.tuning.telling import plan_telling
 from acquire.loops.tuning.told import Answers, Told, read_told
 from acquire.loops.tuning.trials import finished
 from acquire.notes import held_notes
+from acquire.storage.backend import retried
 
 if TYPE_CHECKING:
     from acquire.loops.tuning.proposing import Proposer
@@ -38,18 +40,12 @@ class Trial:
     reason: dict[str, Any]
 
 
-class TuningCampaign:
-    """Made by `acquire.tune` or `acquire.resume`. All of its state is in the database, so it needs no closing."""
+class TuningCampaign(Campaign):
+    """Made by `acquire.tune` or `acquire.resume`."""
 
     def __init__(self, stored: StoredTuning, given: TuningChanges) -> None:
-        self._stored = stored
-        self._database = stored.database
-        self._given = given
-        with self._database.read() as store:
-            self.name = store.campaign(stored.id).name
-
-    def __repr__(self) -> str:
-        return f"<TuningCampaign {self.name!r} in {self._database.name}>"
+        super().__init__(stored.database, stored.id, stored.snapshot().record.name)
+        self._stored, self._given = stored, given
 
     def ask(
         self, batch: int | None = None, *, pending: bool = False, out: PathLike | None = None, device: str | None = None
@@ -67,7 +63,10 @@ class TuningCampaign:
         if path is not None:
             snapshot = self._stored.snapshot()
             files.write_trials(snapshot, path, [snapshot.by_key[record.key] for record in records])
-        return [Trial(r.key, r.round or 0, dict(getattr(r, "point", r.parameters or {})), r.reason) for r in records]
+        return [
+            Trial(r.key, r.round or 0, dict(getattr(r, "point", r.parameters or {})), deepcopy(r.reason))
+            for r in records
+        ]
 
     def tell(self, answers: Answers) -> dict[str, int]:
         """Store `{id: result}`, or rows with an `id` or the parameters, and the results: all of it, or none.
@@ -77,6 +76,7 @@ class TuningCampaign:
         with held_notes():
             return self._store(read_told(answers, self._stored.snapshot()), "tell")
 
+    @retried
     def add(self, source: Any, *, study: str | None = None) -> dict[str, int]:
         """Add earlier trials from a table, an Optuna study or an Ax snapshot, or rows to a table of candidates.
 
@@ -98,16 +98,6 @@ class TuningCampaign:
         answers = counts["new"] + counts["corrected"] - added
         return {"added": added, "already_there": counts["unchanged"] + answers, "answers": answers}
 
-    def skip(self, ids: Iterable[object] | str) -> None:
-        """Set pending trials aside. They cost no budget, and are not proposed again."""
-        with self._database.write() as store:
-            skipping.skip(store, self._stored.id, id_list(ids), "tell")
-
-    def undo(self, ids: Iterable[object] | str) -> None:
-        """Make trials pending again. The history keeps their results."""
-        with self._database.write() as store:
-            skipping.undo(store, self._stored.id, id_list(ids))
-
     def run(self, progress: Callable[[dict[str, Any]], None] | None = None) -> dict[str, Any]:
         """Run or simulate trials until the budget or the space runs out.
 
@@ -118,9 +108,18 @@ class TuningCampaign:
         def report(key: str) -> None:
             if progress:
                 trial = self._stored.snapshot().by_key[key]
-                progress(self.status() | {"trial": trial.summary() | {"state": trial.state, "remark": trial.remark}})
+                progress(
+                    self.status()
+                    | {"trial": deepcopy(trial.summary()) | {"state": trial.state, "remark": trial.remark}}
+                )
 
-        run_trials(self._stored, self._given.objective, lambda **options: self._proposer.propose(**options), report)
+        run_trials(
+            self._stored,
+            self._given.objective,
+            lambda **options: self._proposer.propose(**options),
+            report,
+            self._cluster,
+        )
         return self.status()
 
     def best(self) -> dict[str, Any]:
@@ -129,17 +128,7 @@ class TuningCampaign:
 
         snapshot = self._stored.snapshot()
         best = [snapshot.by_key[key].summary() for key in snapshot.settings.space.best(finished(snapshot.trials))]
-        return {"name": self.name, "best": best, "model_picks": model_picks(snapshot)}
-
-    def status(self) -> dict[str, Any]:
-        """As `acquire status --json`."""
-        with self._database.read() as store:
-            return reports.status(store, self._stored.id)
-
-    def history(self) -> dict[str, Any]:
-        """As `acquire history --json`."""
-        with self._database.read() as store:
-            return reports.history(store, self._stored.id)
+        return deepcopy({"name": self.name, "best": best, "model_picks": model_picks(snapshot)})
 
     def export(self, out: PathLike | None = None) -> pd.DataFrame:
         """Each finished trial: `id`, its parameters and its results. `out` also writes them to a file.
@@ -173,6 +162,7 @@ class TuningCampaign:
 
         return Proposer(self._stored, self._given.supplied())
 
+    @retried
     def _store(self, told: Sequence[Told], source: str) -> dict[str, int]:
         with self._database.write() as store:
             return plan_telling(self._stored.snapshot(store), told, source).save(store, self._stored.id)

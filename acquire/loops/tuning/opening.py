@@ -27,6 +27,7 @@ from acquire.loops.tuning.stored import Snapshot, StoredTuning
 from acquire.loops.tuning.table_edits import TableEdit, edited_rows, table_goals, table_layout, with_table
 from acquire.loops.tuning.telling import plan_telling
 from acquire.notes import held_notes, inform, note
+from acquire.storage.backend import retried
 from acquire.storage.database import Database
 from acquire.storage.store import Store
 
@@ -50,6 +51,7 @@ def open_tuning(
     return stored
 
 
+@retried
 def carry_on(
     stored: StoredTuning, changes: TuningChanges, source: SpaceSource | None = None, setup: Setup | None = None
 ) -> None:
@@ -88,6 +90,7 @@ def save_edit(
     return plan_telling(stored.snapshot(store), edit.told if edit else [], "table", given=True).save(store, stored.id)
 
 
+@retried
 def _create(
     database: Database, name: str, source: SpaceSource, setup: Setup, changes: TuningChanges
 ) -> StoredTuning | None:

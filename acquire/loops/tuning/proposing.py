@@ -10,6 +10,8 @@ from acquire.loops.methods import Role
 from acquire.loops.tally import budget_left, last_round
 from acquire.loops.tuning.rounds import Outcome, Rounds
 from acquire.loops.tuning.stored import Snapshot, StoredTuning
+from acquire.loops.tuning.trials import StoredTrial, stored_trials
+from acquire.storage.backend import retried
 from acquire.storage.records import Json, ProposalRecord
 
 MOST_IN_A_BATCH = 1000
@@ -40,6 +42,7 @@ class Proposer:
             clashes += 1
             time.sleep(random.SystemRandom().uniform(0, min(clashes, 4) * min(time.perf_counter() - started, 1)))
 
+    @retried
     def _snapshot(self) -> tuple[Snapshot, Json]:
         with self._stored.database.read() as store:
             snapshot = self._stored.snapshot(store)
@@ -47,6 +50,7 @@ class Proposer:
             memory = store.round(self._stored.id, number).details["memory"] if number else {}
         return snapshot, memory if memory.get("edition") == snapshot.settings.edition else {}
 
+    @retried
     def _claim(self, snapshot: Snapshot, outcome: Outcome, holder: str | None) -> bool:
         """False if another process added a trial, or changed the space or the budget, meanwhile."""
         campaign, edition = self._stored.id, snapshot.settings.edition
@@ -54,10 +58,7 @@ class Proposer:
             record = store.campaign(campaign)
             if (record.budget, record.settings["edition"]) != (snapshot.record.budget, edition):
                 return False
-            if store.proposal_counts(campaign) != (
-                len(snapshot.trials),
-                sum(t.state == "skipped" for t in snapshot.trials),
-            ):
+            if _counts(stored_trials(store, campaign)) != _counts(snapshot.trials):
                 return False
             if outcome.round:
                 store.add_round(campaign, outcome.round)
@@ -65,3 +66,7 @@ class Proposer:
             if outcome.is_used_up:
                 store.update_campaign(campaign, grade={"used_up_edition": edition})
         return True
+
+
+def _counts(trials: list[StoredTrial]) -> tuple[int, int]:
+    return len(trials), sum(trial.state == "skipped" for trial in trials)

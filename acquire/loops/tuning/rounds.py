@@ -9,10 +9,9 @@ import torch
 
 from acquire.data.axes import Floats
 from acquire.data.domain import Domain
-from acquire.loops.devices import find_device
+from acquire.loops.devices import explaining_memory, find_device
 from acquire.loops.methods import ROLES, Method, Role, method_of
 from acquire.loops.tally import last_round
-from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.stored import Rows, Snapshot
 from acquire.loops.tuning.trials import FAILURES_AT_START, PROJECTED, next_number, replicates_owed
 from acquire.seeds import derive_seed
@@ -21,7 +20,6 @@ from acquire.strategies.search.by_pool import ByPool
 from acquire.strategies.search.contract import Choices, Search, Trials
 from acquire.strategies.search.regions import Listed, Region
 from acquire.strategies.search.unlisted import region_of
-from acquire.surrogates.response import ResponseGP
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,7 @@ class Rounds:
 
     @torch.inference_mode(False)  # The caller's own model may be in it.
     @torch.no_grad()
+    @explaining_memory()
     def play(self, snapshot: Snapshot, size: int, device: str | None, memory: Json) -> Outcome:
         started, settings, number = time.perf_counter(), snapshot.settings, last_round(snapshot.trials) + 1
         surrogate, strategy = (method_of(settings, role, self._supplied) for role in ROLES)
@@ -96,7 +95,8 @@ class Rounds:
             trials=_trials(snapshot, domain, coordinates),
             size=size,
             seed=derive_seed(record.seed, last_round(snapshot.trials) + 1),
-            device=_device(settings, device, surrogate),
+            # A model of some hundred trials is small, and so leaves the GPU's memory to the trials.
+            device=find_device(device or settings.device, is_small=True),
             surrogate=surrogate.instance,
             memory=memory,
         )
@@ -132,10 +132,3 @@ def _trials(snapshot: Snapshot, domain: Domain, coordinates: Floats) -> Trials:
         kept[:leading] = False
     points = [trial.point for trial, keep in zip(stored, kept, strict=True) if keep]
     return Trials(points, coordinates[kept], results[kept], states[kept])
-
-
-def _device(settings: TuningSettings, device: str | None, surrogate: Method) -> torch.device:
-    name = device or settings.device
-    # A GP on some hundred trials is quicker on the CPU, and leaves the GPU's memory to the trials.
-    is_small = name.strip().lower() == "auto" and isinstance(surrogate.instance, ResponseGP)
-    return find_device("cpu" if is_small else name)

@@ -7,6 +7,7 @@ from acquire.data.candidates import Candidates
 from acquire.loops.tuning.reports import CANDIDATES
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.trials import StoredTrial, stored_trials
+from acquire.storage.backend import retried
 from acquire.storage.database import Database
 from acquire.storage.records import CampaignRecord
 from acquire.storage.store import Store
@@ -53,6 +54,7 @@ class StoredTuning:
         self.id = id
         self._rows: tuple[int, Rows] | None = None
 
+    @retried
     def snapshot(self, store: Store | None = None) -> Snapshot:
         if store is None:
             with self.database.read() as opened:

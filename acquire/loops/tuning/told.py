@@ -2,13 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from acquire.data.cells import cell_text, fold, text_column
+from acquire.data.excel import restored_ids
 from acquire.data.parameters import Value
 from acquire.data.reading import PathLike, read_table
 from acquire.data.results import Empty, comma_of, read_results, read_values
@@ -88,6 +89,8 @@ def from_table(table: Table, snapshot: Snapshot) -> list[Told]:
             values[name] = read_values(name, parameter, table.text(column), table.place, decimal, seen)
     id_column = table.find((settings.table or {}).get("id_column") or "id") or table.find("id")
     ids = table.text(id_column) if id_column else [""] * len(table)
+    known: Collection[str] = snapshot.rows.candidates.positions if snapshot.rows else snapshot.by_key
+    ids = restored_ids(ids, table.place, known.__contains__, lambda: known, snapshot.by_key)
     has_every_parameter = len(values) == len(space.parameters)
     return [
         Told(

@@ -29,12 +29,16 @@ class StoredTrial(ProposalRecord):
 
 
 def stored_trials(store: Store, campaign: int) -> list[StoredTrial]:
-    annotated = store.annotated_answers(campaign)
+    return store.proposals_as(campaign, _as_trials)
+
+
+def _as_trials(store: Store, campaign: int, proposals: list[ProposalRecord]) -> list[StoredTrial]:
+    annotated = store.annotated_answers(campaign, [proposal.key for proposal in proposals])
     used = {entry.key: entry.parameters for entry in annotated if entry.parameters is not None}
     remarks = {(entry.key, entry.state): entry.remark for entry in annotated if entry.remark}
     return [
         StoredTrial(**vars(p), point=used.get(p.key, p.parameters or {}), remark=remarks.get((p.key, p.state)))
-        for p in store.proposals(campaign)
+        for p in proposals
     ]
 
 

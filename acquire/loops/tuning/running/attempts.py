@@ -1,13 +1,13 @@
 """One run of one trial, and how it ended."""
 
 import signal
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from acquire.data.parameters import Point
 from acquire.loops.tuning.running.children import Child
+from acquire.loops.tuning.running.stopping import Lookout
 from acquire.loops.tuning.running.transcript import Transcript
 
 # These come from outside: a scheduler, the kernel's memory killer, a person. The others are crashes.
@@ -17,13 +17,17 @@ _TAIL_BYTES = 2000
 
 @dataclass(frozen=True)
 class Attempt:
-    """`is_hopeless` is asked after each progress report. `environment` is added to a child's."""
+    """`environment` is added to a child's."""
 
     point: Point
     log: Path
     environment: dict[str, str]
     transcript: Transcript
-    is_hopeless: Callable[[], bool]
+    lookout: Lookout
+
+    def is_hopeless(self) -> bool:
+        """To be asked after each progress report."""
+        return self.lookout.is_hopeless(self.transcript.curve)
 
 
 @dataclass(frozen=True)

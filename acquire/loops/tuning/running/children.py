@@ -37,6 +37,7 @@ class Family:
             self._guard.stdin.write(b"%d\n" % group)
 
     def close(self) -> None:
+        self.is_closing = True
         self._guard.communicate()
 
 

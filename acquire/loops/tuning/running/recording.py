@@ -8,15 +8,15 @@ from typing import Protocol
 from urllib.parse import quote
 
 from acquire.loops.tuning.running.attempts import Attempt, Ending
-from acquire.loops.tuning.running.stopping import Curve, Judge
+from acquire.loops.tuning.running.stopping import Curve, Judge, Lookout
 from acquire.loops.tuning.running.transcript import Transcript, sound
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.stored import StoredTuning
-from acquire.loops.tuning.trials import PROJECTED
+from acquire.loops.tuning.trials import PROJECTED, stored_trials
+from acquire.storage.backend import retried
 from acquire.storage.records import AnswerRecord, Json, ProposalRecord
 
 _MOST_REPORTS_KEPT = 200
-_SECONDS_BETWEEN_LOOKS = 1.0
 _SOURCE = "trial"
 
 
@@ -37,57 +37,45 @@ class Recorder:
     def run(self, worker: Worker, trial: ProposalRecord) -> Ending:
         """A trial that is killed from outside runs again, once."""
         started = time.perf_counter()
-        ending, attempt, projected = self._attempt(worker, trial)
+        ending, attempt = self._attempt(worker, trial)
         if ending.state == "killed":
             with attempt.log.open("a") as log:
                 print(f"\nacquire: {ending.remark}, and runs again.", file=log)
-            ending, attempt, projected = self._attempt(worker, trial)
+            ending, attempt = self._attempt(worker, trial)
         if ending.state == "killed":
             ending = Ending("failed", f"{ending.remark} twice, perhaps for lack of memory")
         if ending.state != "interrupted":
             about = {"seconds": time.perf_counter() - started} | ({"log": str(attempt.log)} if self._lasts else {})
-            self._commit(trial, ending, attempt.transcript, about, projected)
+            self._commit(trial, ending, attempt.transcript, about, attempt.lookout.projected)
         return ending
 
-    def _attempt(self, worker: Worker, trial: ProposalRecord) -> tuple[Ending, Attempt, Json]:
+    def _attempt(self, worker: Worker, trial: ProposalRecord) -> tuple[Ending, Attempt]:
         snapshot = self._stored.snapshot()
         space, point = self._settings.space, snapshot.by_key[trial.key].point
         transcript = Transcript(space.targets, takes_bare_number=len(space.signs) == 1)
         transcript.results |= snapshot.foreknown(trial.key)
-        projected: Json = {}
-        judge, looked_at, judged_at = Judge([]), -_SECONDS_BETWEEN_LOOKS, 0
-
-        def is_hopeless() -> bool:
-            nonlocal judge, looked_at, judged_at
-            # A long curve is judged each time it has grown by a fiftieth.
-            if not self._settings.early_stop or len(space.signs) > 1 or len(transcript.curve) < 1.02 * judged_at:
-                return False
-            if time.monotonic() > looked_at + _SECONDS_BETWEEN_LOOKS:
-                judge, looked_at = self._judge(), time.monotonic()
-            judged_at = len(transcript.curve)
-            if not projected and (gain := judge.projection(self._curve(transcript.curve))) is not None:
-                projected[self._objective] = self._sign * gain
-            return bool(projected)
-
+        may_stop = self._settings.early_stop and len(space.signs) == 1
+        lookout = Lookout(self._objective, self._sign, self._judge if may_stop else None)
         log = self._logs / f"{quote(trial.key, safe='')[:200]}.log"
         environment = {"ACQUIRE_PARAMETERS": json.dumps(point), "ACQUIRE_TRIAL": trial.key}
-        attempt = Attempt(point, log, environment, transcript, is_hopeless)
-        return worker.run(attempt), attempt, projected
+        attempt = Attempt(point, log, environment, transcript, lookout)
+        return worker.run(attempt), attempt
 
+    @retried
     def _judge(self) -> Judge:
         stored, space = self._stored, self._settings.space
         with stored.database.read() as store:
-            done = [p.key for p in store.proposals(stored.id) if p.state == "done" and space.accepts(p.answer or {})]
+            done = [
+                p.key for p in stored_trials(store, stored.id) if p.state == "done" and space.accepts(p.answer or {})
+            ]
             new = [key for key in done if key not in self._curves]
             reports: defaultdict[str, dict[float, Json]] = defaultdict(dict)
             for entry in store.progress(stored.id, new):
                 reports[entry.key][entry.step or 0.0] = entry.answer or {}
-        self._curves |= {key: self._curve(reports[key]) for key in new}
+        self._curves |= {key: Lookout(self._objective, self._sign, None).curve(reports[key]) for key in new}
         return Judge([curve for key in done if (curve := self._curves[key]) and curve.steps])
 
-    def _curve(self, reports: dict[float, Json]) -> Curve:
-        return Curve.of({s: self._sign * r[self._objective] for s, r in reports.items() if self._objective in r})
-
+    @retried
     def _commit(
         self, trial: ProposalRecord, ending: Ending, transcript: Transcript, about: Json, projected: Json
     ) -> None:
@@ -104,4 +92,4 @@ class Recorder:
             if now.state == "pending" or (ending.state == "done" and now.state != "done"):
                 entries.append(AnswerRecord(trial.key, ending.state, results, _SOURCE, remark=remark))
                 store.add_answers(self._stored.id, entries)
-                store.set_reason(self._stored.id, trial.key, now.reason | about)
+                store.set_reasons(self._stored.id, {trial.key: now.reason | about})

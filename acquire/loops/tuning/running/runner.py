@@ -11,18 +11,21 @@ from typing import Any
 
 from acquire.errors import AcquireError, InputError
 from acquire.loops import leases, skipping
+from acquire.loops.cluster import connected
 from acquire.loops.paths import file_stem
 from acquire.loops.tuning.running.attempts import Ending
 from acquire.loops.tuning.running.children import Family
 from acquire.loops.tuning.running.commands import CommandWorker, check_command
 from acquire.loops.tuning.running.functions import FunctionWorker, InlineWorker, check_function, packed
 from acquire.loops.tuning.running.recording import Recorder, Worker
+from acquire.loops.tuning.running.remote import RemoteWorker
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.stored import Snapshot, StoredTuning
 from acquire.loops.tuning.telling import plan_telling
 from acquire.loops.tuning.told import Told
 from acquire.loops.tuning.trials import FAILURES_AT_START, finished
 from acquire.notes import held_notes, note
+from acquire.storage.backend import retried
 from acquire.storage.records import ProposalRecord
 
 Propose = Callable[..., list[ProposalRecord]]
@@ -30,19 +33,21 @@ Propose = Callable[..., list[ProposalRecord]]
 _FAILURES_IN_A_ROW = 15
 
 
-def run_trials(stored: StoredTuning, objective: object, propose: Propose, report: Callable[[str], None]) -> None:
+def run_trials(
+    stored: StoredTuning, objective: object, propose: Propose, report: Callable[[str], None], address: str | None
+) -> None:
     """`objective` is the function that the caller passed, if any. `report` gets the id of each trial that ends."""
     snapshot = stored.snapshot()
-    if snapshot.settings.simulate:
+    settings, database = snapshot.settings, stored.database
+    if settings.simulate:
         _simulate(stored, propose, report)
         return
-    holder = leases.this_process()
     with ExitStack() as stack:
-        stack.callback(_release, stored, holder)
+        holder = stack.enter_context(leases.holding(database, stored.id))
         logs = stack.enter_context(_log_folder(stored, snapshot))
-        workers, family = _workers(snapshot.settings, objective, stack)
+        workers, family = _workers(settings, objective, address, stack)
         logs.mkdir(parents=True, exist_ok=True)
-        recorder = Recorder(stored, snapshot.settings, logs, lasts=stored.database.path is not None)
+        recorder = Recorder(stored, settings, logs, lasts=database.lasts)
         threads = stack.enter_context(ThreadPoolExecutor(len(workers)))
         # On the way out, this comes first: it makes the threads stop their children, and return.
         stack.callback(setattr, family, "is_closing", True)
@@ -55,7 +60,11 @@ def run_trials(stored: StoredTuning, objective: object, propose: Propose, report
             return future
 
         def more(idle: int) -> list[ProposalRecord]:
-            return _reclaimed(stored, holder) or propose(size=max(snapshot.settings.batch, idle), holder=holder)
+            trials = _allowed(stored, leases.reclaim(database, stored.id, holder))
+            trials = trials or propose(size=max(settings.batch, idle), holder=holder)
+            if trials or idle < len(workers):
+                return trials
+            return _allowed(stored, leases.wait_for_others(database, stored.id, holder))
 
         if failed := _keep_busy(workers, start, more, report, has_succeeded=bool(finished(snapshot.trials))):
             _give_up(stored, failed)
@@ -100,7 +109,9 @@ def _give_up(stored: StoredTuning, failed: Sequence[str]) -> None:
     )
 
 
-def _workers(settings: TuningSettings, objective: Any, stack: ExitStack) -> tuple[list[Worker], Family]:
+def _workers(
+    settings: TuningSettings, objective: Any, address: str | None, stack: ExitStack
+) -> tuple[list[Worker], Family]:
     function = None
     if settings.command:
         with held_notes(drop=True):
@@ -116,11 +127,14 @@ def _workers(settings: TuningSettings, objective: Any, stack: ExitStack) -> tupl
             f"This campaign's objective is a Python function, {settings.objective[1:-1]}. "
             "Pass it again as acquire.resume(..., objective=...), or name it with --objective."
         )
-    elif settings.workers > 1 or settings.timeout:
+    elif settings.workers > 1 or settings.timeout or address:
         function = packed(objective)
     family = Family()
     stack.callback(family.close)
     workers: list[Worker] = []
+    count = settings.workers if settings.workers > 1 else None
+    if cluster := stack.enter_context(connected(address, count)):
+        return [RemoteWorker(settings, family, cluster, function) for _ in range(count or cluster.slots)], family
     for environment in _gpu_environments(settings.workers):
         if settings.command:
             workers.append(CommandWorker(settings, family, environment))
@@ -146,16 +160,18 @@ def _gpu_environments(workers: int) -> list[dict[str, str]]:
 
 @contextmanager
 def _log_folder(stored: StoredTuning, snapshot: Snapshot) -> Iterator[Path]:
-    if path := stored.database.path:
+    if stored.database.lasts:
+        path = stored.database.path or Path(snapshot.settings.folder, "acquire")
         yield path.with_name(f"{path.stem}-logs") / f"{stored.id}-{file_stem(snapshot.record.name)}"
     else:
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
 
 
-def _reclaimed(stored: StoredTuning, holder: str) -> list[ProposalRecord]:
-    """Trials that a dead or interrupted process left. Those that the space no longer allows are skipped."""
-    if not (trials := leases.reclaim(stored.database, stored.id, holder)):
+@retried
+def _allowed(stored: StoredTuning, trials: list[ProposalRecord]) -> list[ProposalRecord]:
+    """Of trials that a dead or interrupted process left. Those that the space no longer allows are skipped."""
+    if not trials:
         return []
     settings = stored.snapshot().settings
     unfit = [t.key for t in trials if not settings.table and not settings.space.holds(t.parameters or {})]
@@ -166,11 +182,7 @@ def _reclaimed(stored: StoredTuning, holder: str) -> list[ProposalRecord]:
     return [trial for trial in trials if trial.key not in unfit]
 
 
-def _release(stored: StoredTuning, holder: str) -> None:
-    with stored.database.write() as store:
-        leases.release(store, stored.id, holder)
-
-
+@retried
 def _simulate(stored: StoredTuning, propose: Propose, report: Callable[[str], None]) -> None:
     """Revealing a result twice changes nothing, so a simulation needs no lease."""
     while batch := stored.snapshot().pending or propose():

@@ -1,0 +1,1 @@
+"""Bandits: each choice is an action for a context, and only that action's reward comes back."""

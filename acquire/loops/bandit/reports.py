@@ -1,0 +1,63 @@
+"""A bandit's status and history."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from acquire.loops.bandit.settings import KIND, REWARD, BanditSettings
+from acquire.loops.tally import budget_left, last_round, round_summary
+from acquire.storage.records import Json, ProposalRecord
+from acquire.storage.store import Store
+
+
+def status(store: Store, campaign: int) -> Json:
+    record, choices = store.campaign(campaign), store.proposals(campaign)
+    settings, states = BanditSettings.of(record), Counter(choice.state for choice in choices)
+    by_arm = defaultdict(list)
+    for choice in choices:
+        by_arm[choice.reason["arm"]].append(choice)
+    is_spent = budget_left(record.budget, choices) == 0 and not states["pending"]
+    return {
+        "name": record.name,
+        "kind": KIND,
+        "state": "done" if is_spent else "running" if settings.simulate else "waiting",
+        "budget": record.budget,
+        **{name: states[name] for name in ("done", "pending", "failed", "skipped")},
+        "rounds": last_round(choices),
+        "metrics": _metrics(choices),
+        "actions": [
+            {"action": action, "chosen": len(by_arm[arm]), "mean_reward": _metrics(by_arm[arm]).get("mean_reward")}
+            for arm, action in enumerate(settings.actions)
+        ],
+        "answers_from": "simulation" if settings.simulate else "people",
+        **{
+            name: getattr(settings, name)
+            for name in ("columns", "window", "discount", "refit", "strategy", "surrogate")
+        },
+        "seed": record.seed,
+    }
+
+
+def history(store: Store, campaign: int) -> Json:
+    by_round = defaultdict(list)
+    for choice in store.proposals(campaign):
+        by_round[choice.round].append(choice)
+    rounds, done = [], 0
+    for record in store.rounds(campaign):
+        choices = by_round[record.number]
+        done += sum(choice.state == "done" for choice in choices)
+        described = [
+            {"id": c.key, "state": c.state, **(c.parameters or {}), "answer": c.answer or {}, "reason": c.reason}
+            | {"probability": c.reason["probabilities"][c.reason["arm"]]}
+            for c in choices
+        ]
+        rounds.append(round_summary(record) | {"done": done, "metrics": _metrics(choices), "proposals": described})
+    return {"name": store.campaign(campaign).name, "kind": KIND, "rounds": rounds, "unasked": []}
+
+
+def _metrics(choices: Sequence[ProposalRecord]) -> Json:
+    """A simulation knows the `regret`: how much more each row's best action would have given."""
+    if not (rewards := [choice.answer[REWARD] for choice in choices if choice.answer]):
+        return {}
+    regrets = [choice.reason["regret"] for choice in choices if "regret" in choice.reason]
+    return {"mean_reward": fmean(rewards), "total_reward": sum(rewards)} | ({"regret": sum(regrets)} if regrets else {})
