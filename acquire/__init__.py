@@ -11,6 +11,8 @@ from acquire.data.conventions import reading
 from acquire.errors import AcquireError, InputError
 from acquire.loops.api import bandit, campaigns, copy, label, methods, resume, tune
 from acquire.loops.studies import compare, evaluate, load_model
+from acquire.version import __version__
+from acquire.web.exported import figures, report
 
 if TYPE_CHECKING:
     from acquire.loops.bandit.campaign import BanditCampaign, Choice
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
     from acquire.loops.tuning.campaign import Trial, TuningCampaign
     from acquire.models.predictor import Predictor
 
-__version__ = "0.1.0"
 __all__ = [
     "AcquireError",
     "BanditCampaign",
@@ -29,15 +30,18 @@ __all__ = [
     "Proposal",
     "Trial",
     "TuningCampaign",
+    "__version__",
     "bandit",
     "campaigns",
     "compare",
     "copy",
     "evaluate",
+    "figures",
     "label",
     "load_model",
     "methods",
     "reading",
+    "report",
     "resume",
     "tune",
 ]

@@ -23,6 +23,19 @@ def inform(text: str) -> None:
 
 
 @contextmanager
+def gathered_notes() -> Iterator[list[str]]:
+    """The list has the block's notes once that has ended. They are not logged."""
+    held: list[tuple[int, str]] = []
+    texts: list[str] = []
+    token = _held.set(held)
+    try:
+        yield texts
+    finally:
+        _held.reset(token)
+    texts += dict.fromkeys(text for _, text in held)
+
+
+@contextmanager
 def held_notes(*, drop: bool = False) -> Iterator[None]:
     """Give the block's notes only if it succeeds, so that refused input gets one message. Or `drop` them."""
     held: list[tuple[int, str]] = []

@@ -43,3 +43,19 @@ def cli(capsys):
         return Result(exit.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from servers import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request, monkeypatch):
+    """An empty database of each kind, which is also the default."""
+    location = "acquire.db" if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("ACQUIRE_DB", location)
+    return location

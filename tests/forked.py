@@ -12,7 +12,12 @@ CONTEXT.set_forkserver_preload(
         "acquire.surrogates.auto",
         "acquire.loops.tuning.proposing",
         "acquire.loops.tuning.campaign",
+        "acquire.loops.exporting",
+        "acquire.loops.tuning.running.runner",
         "alembic.command",
+        "clevercsv",
+        "bs4",
+        "psycopg",
     ]
 )
 
@@ -23,6 +28,8 @@ def _run(arguments, folder, environment):
     os.chdir(folder)
     os.environ.update(environment)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    if "ERRORS_TO" in environment:
+        os.dup2(os.open(environment["ERRORS_TO"], os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
     main(arguments)
 
 

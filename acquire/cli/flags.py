@@ -104,6 +104,7 @@ Decimal = Annotated[
 Dates = Annotated[
     str | None, Option(metavar="dmy|mdy", callback=_state_convention, help="How to read a date like 01/02/2024.")
 ]
+Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a page of charts.")]
 Replicates = Annotated[int | None, Option(metavar="N", help="Trials of each point. Default: 1.")]
 
 

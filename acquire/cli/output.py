@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -38,12 +38,26 @@ def say(text: str, *, stderr: bool = False, style: str = "", end: str = "\n") ->
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid = Table(box=box.SIMPLE_HEAD if sys.stdout.isatty() else None, show_edge=False, pad_edge=False)
     for name in header:
         grid.add_column(Text(plain(name)), overflow="fold")
     for row in rows:
         grid.add_row(*(Text(plain(cell)) for cell in row))
-    console().print(grid)
+    if sys.stdout.isatty():
+        console().print(grid)
+        return
+    with (piped := console()).capture() as captured:
+        piped.print(grid)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def sketch(values: Sequence[float], text: Callable[[float], str]) -> str:
+    """A curve in a line: drawn at a terminal, and otherwise a few of its values."""
+    if not sys.stdout.isatty() or "utf" not in (sys.stdout.encoding or "").lower():
+        return " -> ".join(text(values[place]) for place in sorted({(len(values) - 1) * i // 4 for i in range(5)}))
+    low, span = min(values), max(values) - min(values) or 1
+    bars = "".join("▁▂▃▄▅▆▇█"[round(7 * (value - low) / span)] for value in values)
+    return f"{text(values[0])} {bars} {text(values[-1])}"
 
 
 def document(value: Any) -> None:

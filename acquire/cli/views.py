@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from acquire.cli import bandit_views, tuning_views
-from acquire.cli.output import say, table
+from acquire.cli.output import say, sketch, table
 from acquire.cli.quality_views import metric, quality_lines, team_lines
 from acquire.errors import counted, listed, without_passwords
 
@@ -72,6 +72,9 @@ def show_status(status: Json, hints: Hints) -> None:
     lines = {"labelling": _labelling_lines, "tuning": tuning_views.status_lines, "bandit": bandit_views.status_lines}
     for key, line in lines[status["kind"]](status).items():
         say(f"  {key:<9}{line}")
+    if len(status["curve"]) > 1:
+        name = "accuracy" if status.get("task") == "classify" else ""
+        say(f"  {'curve':<9}{sketch(status['curve'], lambda value: metric(name, value))}")
     say(hints.next_step(status))
 
 

@@ -56,6 +56,10 @@ class Space(Settings):
 
     def best(self, results: Mapping[Key, Results]) -> list[Key]:
         """The best that meets the requirements, or the Pareto set from the best first objective down."""
+        if len(self.signs) == 1 and not self.require:  # The usual case, which must be quick at 10,000 trials.
+            ((name, sign),) = self.signs.items()
+            values = {key: result[name] for key, result in results.items() if name in result}
+            return [(max if sign > 0 else min)(values, key=values.__getitem__)] if values else []
         gains = {
             key: tuple(sign * result[name] for name, sign in self.signs.items())
             for key, result in results.items()

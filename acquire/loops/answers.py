@@ -9,14 +9,16 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from acquire.data import label_studio
 from acquire.data.cells import cell_text, fold
 from acquire.data.excel import restored_ids, restored_labels
 from acquire.data.intake import Source
 from acquire.data.labels import Answer, Place, read_classes, read_numbers
 from acquire.data.matching import shares_unlike
 from acquire.data.pool import Pool
-from acquire.data.reading import read_table
+from acquire.data.reading import existing_file, format_of, read_table
 from acquire.data.results import comma_of
+from acquire.data.table import Table
 from acquire.errors import InputError, listed, nearest
 from acquire.loops.labelling_settings import LabellingSettings
 from acquire.loops.people import person_named
@@ -52,7 +54,7 @@ def read_told(answers: Answers, pool: Pool, asked: Collection[str]) -> Told:
         return Told(ids, cells, lambda row: f"The answer for id {ids[row]!r}")
     if not isinstance(answers, pd.DataFrame | str | PathLike):
         raise InputError(f"tell takes {{id: answer}}, a DataFrame or a file, not a {type(answers).__name__}.")
-    table = read_table(answers, ["id", schema.target])
+    table = table_of_answers(answers, schema.target)
     # The pool's own id column comes first, as a pool with --id may have an unrelated one named id.
     id_column = (schema.id_column and table.find(schema.id_column)) or table.require("id", "the rows' ids")
     ids = restored_ids(
@@ -75,6 +77,12 @@ def read_told(answers: Answers, pool: Pool, asked: Collection[str]) -> Told:
             "file another campaign's, or was one column sorted alone? If the ids are right, delete the other columns."
         )
     return told
+
+
+def table_of_answers(source: pd.DataFrame | str | PathLike[str], target: str) -> Table:
+    if not isinstance(source, pd.DataFrame) and format_of(path := existing_file(source)) == label_studio.FORMAT:
+        return label_studio.read_tasks(path, target, PERSON_COLUMN)
+    return read_table(source, ["id", target])
 
 
 def answers_in(source: Source, settings: LabellingSettings, in_use: Iterable[str]) -> Sequence[Answer | None]:

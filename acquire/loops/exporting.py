@@ -7,17 +7,14 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 
-import acquire
 from acquire.data.reading import PathLike
 from acquire.errors import InputError, counted
 from acquire.loops.devices import explaining_memory, find_device
-from acquire.loops.fitting import Fitter
+from acquire.loops.fitting import Fitter, random_rows
 from acquire.loops.methods import Method, Role, built_in_name, method_of
 from acquire.loops.snapshot import Snapshot
-from acquire.loops.stored import rows_of
 from acquire.loops.tuning import stored as tuning
 from acquire.loops.tuning.rounds import Rounds
 from acquire.models import folder as folders
@@ -27,6 +24,7 @@ from acquire.models.trained import Trained
 from acquire.notes import note
 from acquire.storage.records import Json
 from acquire.strategies.search.belief import Belief
+from acquire.version import __version__
 
 _LEAST_RESULTS = 2
 
@@ -34,7 +32,6 @@ _LEAST_RESULTS = 2
 @torch.inference_mode(False)
 @explaining_memory()
 def labelling_model(snapshot: Snapshot, fitter: Fitter, device_name: str | None, *, train_on_all: bool) -> Predictor:
-    """Test rows are random too, so they join the audit's."""
     training = snapshot.answers if train_on_all else snapshot.training
     if len(set(training.values())) < 2:
         raise InputError(f"Campaign {snapshot.record.name!r} has no model yet. Give it two different answers.")
@@ -43,11 +40,7 @@ def labelling_model(snapshot: Snapshot, fitter: Fitter, device_name: str | None,
         snapshot.settings,
     )
     encoded, model = fitter.encoded(snapshot, device), fitter.fit(snapshot, device, training)
-    rows = [row for row in rows_of(snapshot.audited) if row in snapshot.answers and row not in training]
-    audit, answers = encoded.features[np.array(rows, dtype=np.int64)], [snapshot.answers[row] for row in rows]
-    if snapshot.test and encoded.test is not None:
-        audit = np.concatenate([audit, encoded.test[np.arange(len(snapshot.test))]])
-        answers += map(settings.read_label, snapshot.test.labels.to_pylist())
+    audit, answers = random_rows(snapshot, encoded, training)
     if train_on_all and not answers:
         note(
             f"The model also trains on {counted(len(training) - len(snapshot.training), 'audit row')}. "
@@ -142,7 +135,7 @@ def _predictor(core: Trained | Surface, record: Any, about: Json, surrogate: Met
         **about,
         "surrogate": built_in_name(record.kind, surrogate.instance) or surrogate.name,
         "seed": record.seed,
-        "acquire": acquire.__version__,
+        "acquire": __version__,
         "made": datetime.now(UTC).isoformat(timespec="seconds"),
     }
     return Predictor(core, about, partial(_save, core, about, surrogate))

@@ -7,15 +7,16 @@ from typing import Self
 
 import numpy as np
 
+from acquire.data import label_studio
 from acquire.data.cells import cell_text, fold
 from acquire.data.labels import gist
 from acquire.data.matching import shares_unlike
 from acquire.data.pool import Pool
-from acquire.data.reading import PathLike, read_table
+from acquire.data.reading import PathLike, format_of
 from acquire.data.table import Table
-from acquire.data.writing import Cell, Columns, has_number_cells, writable_path, write_table
+from acquire.data.writing import Cell, Columns, has_number_cells, writable_path, write_table, write_whole
 from acquire.errors import InputError
-from acquire.loops.answers import PERSON_COLUMN
+from acquire.loops.answers import PERSON_COLUMN, table_of_answers
 from acquire.loops.paths import batch_paths, keep_aside, untold_answers
 from acquire.loops.stored import StoredCampaign
 from acquire.notes import held_notes
@@ -34,9 +35,9 @@ def row_columns(pool: Pool, rows: Sequence[int], *, typed: bool) -> dict[str, Se
 
 
 @retried
-def output_path(stored: StoredCampaign, out: PathLike) -> Path:
+def output_path(stored: StoredCampaign, out: PathLike, other_formats: Sequence[str] = ()) -> Path:
     """Refuse a path that cannot be written, the campaign's own files, and a batch that awaits `tell`."""
-    path = writable_path(out)
+    path = writable_path(out, other_formats)
     if not path.exists():
         return path
     with stored.database.read() as store:
@@ -95,7 +96,10 @@ def write_keeping_work(stored: StoredCampaign, path: Path, columns: Columns) -> 
     """A file that is there is renamed first, unless all that it can tell is stored."""
     if path.exists() and path.stat().st_size and not _is_stored(stored, path):
         keep_aside(path)
-    write_table(path, columns)
+    if format_of(path) == label_studio.FORMAT:
+        write_whole(path, label_studio.tasks_of(columns, list(columns)[-1]))
+    else:
+        write_table(path, columns)
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ class _Batch:
         """None for a file that is no table of ids and answers."""
         try:
             with held_notes(drop=True):
-                table = read_table(path, ["id", target])
+                table = table_of_answers(path, target)
         except InputError:
             return None
         ids, cells = table.find("id"), table.find(target)

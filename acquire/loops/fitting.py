@@ -1,6 +1,6 @@
 """From a snapshot to a fitted model. The same answers give the same model, whoever asks for it and when."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from acquire.data.pool import Pool
 from acquire.evaluation.metrics import Z_90
 from acquire.loops.methods import Method, Role, method_of
 from acquire.loops.snapshot import Snapshot
+from acquire.loops.stored import rows_of
 from acquire.models.embedding.cache import Cache
 from acquire.models.encoder import Encoder
 from acquire.models.feature_cache import encoded_pool
@@ -66,6 +67,16 @@ class Fitter:
         x = torch.from_numpy(encoded.features[np.array(list(answers))]).to(device)
         seed = derive_seed(snapshot.record.seed, "model", len(answers))
         return Model.fit(surrogate, snapshot.settings.task, x, list(answers.values()), seed)
+
+
+def random_rows(snapshot: Snapshot, encoded: Encoded, training: Collection[int]) -> tuple[Features, list[Answer]]:
+    """The test rows, and the answered audit rows outside `training`: their features and their answers."""
+    rows = [row for row in rows_of(snapshot.audited) if row in snapshot.answers and row not in training]
+    audit, answers = encoded.features[np.array(rows, dtype=np.int64)], [snapshot.answers[row] for row in rows]
+    if snapshot.test and encoded.test is not None:
+        audit = np.concatenate([audit, encoded.test[np.arange(len(snapshot.test))]])
+        answers += map(snapshot.settings.read_label, snapshot.test.labels.to_pylist())
+    return audit, answers
 
 
 def forecasts(model: Model, features: Features, rows: Sequence[int]) -> list[Json]:

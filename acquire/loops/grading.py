@@ -32,7 +32,11 @@ def grade_of(model: Model, snapshot: Snapshot, encoded: Encoded) -> Json:
         grade["test"] = asdict(score_of(model.predict(encoded.test), snapshot.test.labels.to_pylist()))
     score = latest_score(grade, snapshot.proposals, snapshot.settings.target)
     look = _look(score, snapshot, before.get("look"))
-    return grade | {"metrics": score.metrics if score else {}} | ({"look": look} if look else {})
+    return (
+        grade
+        | {"metrics": score.metrics if score else {}, "interval": score and list(score.bounds(RISK / 2))}
+        | ({"look": look} if look else {})
+    )
 
 
 def audit_predictions(model: Model, encoded: Encoded, audited: Sequence[ProposalRecord]) -> Json:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from acquire.data import label_studio
 from acquire.data.intake import Rows
 from acquire.data.reading import PathLike
 from acquire.data.writing import has_number_cells, to_frame, to_rows
 from acquire.errors import InputError, listed
 from acquire.loops import answers as answering
-from acquire.loops import people
+from acquire.loops import people, queues
 from acquire.loops.adding import add_rows
 from acquire.loops.campaign import Campaign
 from acquire.loops.changes import id_list, seconds_in, whole_number
@@ -22,6 +23,7 @@ from acquire.loops.files import output_path, row_columns, write_batch, write_bat
 from acquire.loops.methods import Role
 from acquire.loops.stored import StoredCampaign, rows_of
 from acquire.notes import held_notes
+from acquire.seeds import derive_seed
 from acquire.storage.backend import retried
 from acquire.storage.records import ProposalRecord
 
@@ -65,7 +67,7 @@ class LabellingCampaign(Campaign):
         if batch is not None and pending:
             raise InputError("--batch asks for new rows and --pending for outstanding ones. Use one of them.")
         size = None if batch is None else whole_number("--batch", batch, least=1)
-        path = None if out is None else output_path(self._stored, out)
+        path = None if out is None else output_path(self._stored, out, [label_studio.FORMAT])
         asker = people.Asker(self._person(by), None if hold is None else seconds_in("--hold", hold))
         records = self._pending(asker) if pending else self._new_rows(asker, size, device)
         if path is not None:
@@ -228,6 +230,23 @@ class LabellingCampaign(Campaign):
         named = None if asker == people.Asker() else asker
         with scoring_on(self._cluster):
             return [*handed, *self._proposer.propose(size=size - len(handed), device=device, asker=named)]
+
+    def _top_up(self, by: str) -> int:
+        """For the labelling page: give a person more rows, if they are short of them. Returns how many."""
+        adopted = queues.adopt(self._stored, by)
+        return 0 if adopted is None else adopted or len(self.ask(by=by, hold=queues.HOLD))
+
+    @retried
+    def _identity(self) -> str:
+        """For a browser's storage: differs for a campaign of this name in any other database."""
+        with self._database.read() as store:
+            return f"{derive_seed(self._id, self.name, str(store.created(self._id))):x}"
+
+    def _findings(self, device: str | None) -> dict[str, Any]:
+        from acquire.loops.findings.labelling import findings
+        from acquire.loops.snapshot import Snapshot
+
+        return findings(Snapshot.of(self._stored), self._proposer.fitter, device)
 
     def _hand_out(self, batch: Sequence[Proposal], by: str | None = None) -> str:
         """For the command line: write the batch to a file that we name."""

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from acquire.loops.labelling_settings import KIND, LabellingSettings
 from acquire.loops.opinions import agreement, voices_in, workloads
 from acquire.loops.quality import advice, goal, is_goal_met, latest_score, quality
-from acquire.loops.tally import AUDIT, FORECASTS, GIVEN, budget_left, last_round, round_summary
+from acquire.loops.tally import AUDIT, FORECASTS, GIVEN, budget_left, last_round, round_summary, thinned
 from acquire.storage.records import Json
 from acquire.storage.store import Store
 
@@ -56,6 +56,7 @@ def status(store: Store, campaign: int) -> Json:
         "rows": rows,
         "rounds": last_round(proposals),
         "metrics": metrics,
+        "curve": thinned([next(iter(grade["metrics"].values())) for grade in store.round_grades(campaign)]),
         "graded_on": grade["labels"] if metrics else None,
         "needs_grading": len(trained) > 1 and can_grade and not is_graded,
         "model_ready": len(trained) > 1,
@@ -117,6 +118,7 @@ def history(store: Store, campaign: int) -> Json:
                 **round_summary(record),
                 "done": done,
                 "metrics": grade.get("metrics", {}),
+                "interval": grade.get("interval"),
                 "graded_on": grade.get("labels"),
                 **{key: value for key, value in record.details.items() if key != FORECASTS},
                 "proposals": by_round[record.number],

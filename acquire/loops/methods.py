@@ -77,7 +77,7 @@ _AUTO: dict[str | None, dict[Role, str]] = {
     None: {"surrogate": "gp", "strategy": "ei"},
 }
 _AUTO_SUMMARIES: dict[Role, str] = {
-    "surrogate": "The default: GPs and ensembles, weighed by how well each has predicted. Tuning: gp. Bandits: ensemble.",
+    "surrogate": "The default: GPs and ensembles, weighed by their record. For tuning, gp; for a bandit, ensemble.",
     "strategy": "The default: coverage for classes, lcmd for values, ei for tuning, and thompson for a bandit.",
 }
 _CANDIDATES = ("ensemble", "gp")

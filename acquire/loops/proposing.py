@@ -13,6 +13,8 @@ from acquire.storage.backend import retried
 from acquire.storage.records import ProposalRecord, RoundRecord
 from acquire.storage.store import Store
 
+_KEPT_OF_A_GRADE = ("metrics", "interval", "labels", "version")
+
 
 class Proposer:
     def __init__(self, stored: StoredCampaign, fitter: Fitter) -> None:
@@ -50,7 +52,7 @@ class Proposer:
             if (grade := outcome.grade) is not None:
                 store.update_campaign(campaign, grade=grade)
                 if grade["metrics"] and (settled := _settled_round(snapshot.proposals)):
-                    store.grade_round(campaign, settled, {key: grade[key] for key in ("metrics", "labels", "version")})
+                    store.grade_round(campaign, settled, {key: grade[key] for key in _KEPT_OF_A_GRADE})
         return True
 
     def _still_free(self, store: Store, round: RoundRecord, batch: Sequence[ProposalRecord]) -> bool:

@@ -24,18 +24,21 @@ def review(stored: StoredCampaign, fitter: Fitter, most: int, device: str | None
     snapshot = Snapshot.of(stored)
     with stored.database.read() as store:
         voices = voices_in(store.answer_log(stored.id), snapshot.settings.target)
-    disputed, found = conflicts(voices), []
-    if most and len(snapshot.training) >= _LEAST_LABELS and snapshot.is_ready:
-        found = _suspects(snapshot, fitter, most, device)
-    elif most:
+    disputed, found = conflicts(voices), suspects(snapshot, fitter, most, device) if most else []
+    if most and not _can_judge(snapshot):
         note(f"Wrong labels can be looked for once there are {_LEAST_LABELS} answers, of two kinds at least.")
     return {"conflicts": disputed, "suspects": [case | {"by": voices[case["id"]].author} for case in found]}
 
 
 @torch.inference_mode(False)
-def _suspects(snapshot: Snapshot, fitter: Fitter, most: int, device_name: str | None) -> list[Json]:
+def suspects(snapshot: Snapshot, fitter: Fitter, most: int, device_name: str | None) -> list[Json]:
     """The most doubtful first. `doubt` runs from 0 to 1."""
-    device, rows = find_device(device_name or snapshot.settings.device), np.array(list(snapshot.answers))
+    if not _can_judge(snapshot):
+        return []
+    device, rows = (
+        find_device(device_name or snapshot.settings.device, is_small=snapshot.is_small),
+        np.array(list(snapshot.answers)),
+    )
     features = fitter.encoded(snapshot, device).features
     found: list[Json] = []
     order = np.random.default_rng(derive_seed(snapshot.record.seed, "review")).permutation(rows)
@@ -52,6 +55,10 @@ def _suspects(snapshot: Snapshot, fitter: Fitter, most: int, device_name: str | 
                 found += [{"id": id, "answer": answer, **said, "doubt": doubt} for id, answer, said, doubt in cases]
             update(advance=1)
     return sorted((case for case in found if case["doubt"] > 0), key=lambda case: -case["doubt"])[:most]
+
+
+def _can_judge(snapshot: Snapshot) -> bool:
+    return len(snapshot.training) >= _LEAST_LABELS and snapshot.is_ready
 
 
 def _doubts(model: Model, pooled: torch.Tensor, answers: list[str | float]) -> list[float]:

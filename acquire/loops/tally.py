@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from acquire.storage.records import Json, ProposalRecord, RoundRecord
 
+_POINTS_IN_A_CURVE = 30
+
 GIVEN = "given"
 """In a proposal's reason: the row was never open, and this is the answer that it came with, if any."""
 AUDIT = "audit"
@@ -32,3 +34,8 @@ def round_summary(record: RoundRecord) -> Json:
         "device": record.device,
         "seconds": {"fit": record.fit_seconds, "select": record.select_seconds},
     }
+
+
+def thinned(curve: Sequence[float]) -> list[float]:
+    """Few enough values for a line of text, the last among them."""
+    return list(curve[:: -(len(curve) // (_POINTS_IN_A_CURVE + 1) + 1)][::-1])

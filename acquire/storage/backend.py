@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import partial, wraps
+from functools import wraps
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar
 
@@ -60,11 +60,15 @@ def damaged(name: str, cause: object) -> AcquireError:
     return AcquireError(f"{name} is damaged ({cause}), and was left as it is. Restore it from a copy.")
 
 
-def json_options(name: str) -> dict[str, Any]:
-    def loads(text: str | bytes) -> Any:
-        try:
-            return json.loads(text)
-        except ValueError:
-            raise damaged(name, "a stored value cannot be read") from None
+def _dumps(value: object) -> str:
+    return json.dumps(value, allow_nan=False)
 
-    return {"json_serializer": partial(json.dumps, allow_nan=False), "json_deserializer": loads}
+
+def _loads(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise damaged("The database", "a stored value cannot be read") from None
+
+
+JSON_OPTIONS = {"json_serializer": _dumps, "json_deserializer": _loads}

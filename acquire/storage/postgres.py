@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from acquire.errors import AcquireError, InputError
 from acquire.notes import logger
-from acquire.storage.backend import ConnectionLost, Purpose, json_options, patience
+from acquire.storage.backend import JSON_OPTIONS, ConnectionLost, Purpose, patience
 
 _LOCK = int.from_bytes(b"acquire")
 _PASSING = re.compile("starting up|shutting down|in recovery|not yet accepting|too many|slots are reserved")
@@ -33,7 +33,7 @@ class Postgres:
                 pool_pre_ping=True,
                 pool_size=1,
                 max_overflow=-1,
-                **json_options(name),
+                **JSON_OPTIONS,
             )
         except ImportError:
             raise InputError("PostgreSQL needs psycopg. Install acquire with the extra [postgres].") from None

@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, NullPool, StaticPool, create_engine, mak
 from sqlalchemy.exc import DBAPIError
 
 from acquire.errors import AcquireError, InputError
-from acquire.storage.backend import Purpose, damaged, json_options, patience
+from acquire.storage.backend import JSON_OPTIONS, Purpose, damaged, patience
 
 
 class Sqlite:
@@ -25,7 +25,7 @@ class Sqlite:
             # The driver's own transactions start too late to guard a read, so BEGIN is sent by hand.
             connect_args={"timeout": patience(), "isolation_level": None, "check_same_thread": False},
             poolclass=NullPool if self.path else StaticPool,
-            **json_options(name),
+            **JSON_OPTIONS,
         )
         # In memory there is one connection, which the threads that run trials must take in turns.
         self._turn: AbstractContextManager[object] = nullcontext() if self.path else RLock()

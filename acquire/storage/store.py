@@ -207,6 +207,25 @@ class Store:
         )
         return sorted(filter(None, self.connection.scalars(union(*queries))))
 
+    def latest_by(self, campaign: int, person: str, most: int) -> list[str]:
+        """The keys that this person has answered or skipped, and not taken back: the latest first."""
+        query = select(proposals.c.key, answers.c.state, answers.c.answer).join_from(proposals, answers)
+        query = query.where(proposals.c.campaign_id == campaign, answers.c.person == person)
+        stands: dict[str, bool] = {}
+        for key, state, answer in self.connection.execute(query.order_by(answers.c.id.desc()).limit(4 * most)):
+            stands.setdefault(key, state == "skipped" or answer is not None)
+        return [key for key, does in stands.items() if does][:most]
+
+    def created(self, campaign: int) -> datetime:
+        moment: datetime = self.connection.scalars(
+            select(campaigns.c.created_at).where(campaigns.c.id == campaign)
+        ).one()
+        return moment
+
+    def round_grades(self, campaign: int) -> list[Json]:
+        query = select(rounds.c.grade).where(rounds.c.campaign_id == campaign, rounds.c.grade.is_not(None))
+        return list(self.connection.scalars(query.order_by(rounds.c.number)))
+
     def annotated_answers(self, campaign: int, keys: Collection[str]) -> list[AnswerRecord]:
         """The entries with parameters or a remark. With many `keys`, those of other proposals come too."""
         which = next(_having_keys(campaign, keys if len(keys) <= _KEYS_IN_A_QUERY else None), ())

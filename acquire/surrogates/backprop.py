@@ -5,7 +5,7 @@ All weights share one buffer, so AdamW is one call. On a GPU, buffers and graph 
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -86,7 +86,7 @@ class _Workbench:
         return rate
 
 
-_BACKWARD = {
+_BACKWARD: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "relu": lambda slope, outputs: _ATEN.threshold_backward(slope, outputs, 0),
     "tanh": _ATEN.tanh_backward,
     "gelu": _ATEN.gelu_backward,

@@ -53,9 +53,7 @@ def training():
         Ensemble(members=MEMBERS, width=WIDTH, steps=STEPS, minibatch=MINIBATCH).fit, x, y, Categorical(CLASSES), 0
     )
     slow, first, later = seconds(partial(one_by_one, x, y), 1), seconds(fit, 0), seconds(fit)
-    print(
-        f"training: one by one {slow:.2f} s; ours {first:.3f} s at first, then {later:.3f} s ({slow / later:.0f} times as fast)"
-    )
+    print(f"training: one by one {slow:.2f} s; ours {first:.3f} s, then {later:.3f} s: {slow / later:.0f} times")
     return fit()
 
 

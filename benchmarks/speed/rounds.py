@@ -136,7 +136,7 @@ def main() -> None:
             # Taking turns shares any drift in the machine's speed.
             turns = [[play(*pool, surrogate) for play in plays] for _ in range(options.repeats)]
             baal, ours, least, default = map(statistics.median, zip(*turns, strict=True))
-            cells = f"{baal:.2f} s | {ours:.2f} s | {baal / ours:.1f} | {ours / least:.1f} | {baal / default:.1f} times as fast"
+            cells = f"{baal:.2f} s | {ours:.2f} s | {baal / ours:.1f} | {ours / least:.1f} | {baal / default:.1f}"
             print(f"| {name} | `{surrogate}` | {cells} |", flush=True)
 
 

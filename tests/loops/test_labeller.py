@@ -84,9 +84,10 @@ def test_rows_of_a_live_process_are_left_to_it():
 
 def test_a_holder_is_alive_only_as_the_very_same_process():
     pid, started, host = leases.this_process().split(" ", 2)
-    assert leases.is_alive(f"{pid} {started} {host}")
-    assert not leases.is_alive(f"{pid} {float(started) - 60} {host}")
-    assert not leases.is_alive(f"{pid} {started} another-host")
+    assert leases.is_alive(f"{pid} {started} {host}", set())
+    assert not leases.is_alive(f"{pid} {float(started) - 60} {host}", {f"{pid} {float(started) - 60} {host}"})
+    elsewhere = f"{pid} {started} another-host"
+    assert leases.is_alive(elsewhere, {elsewhere}) and not leases.is_alive(elsewhere, set())
 
 
 def test_a_labeller_that_only_skips_is_stopped():

@@ -6,7 +6,7 @@ from typer import Exit, Option, Typer
 
 import acquire
 from acquire.cli import output
-from acquire.cli.commands import answering, looking, starting, studying
+from acquire.cli.commands import answering, browsing, looking, starting, studying
 
 app = Typer(
     help="Decide what to label or try next. Try `acquire run` for a demo.",
@@ -15,7 +15,7 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (starting, answering, looking, studying):
+for group in (starting, answering, looking, browsing, studying):
     app.add_typer(group.app)
 
 

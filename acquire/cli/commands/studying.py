@@ -32,6 +32,7 @@ def compare(
     batch: flags.Batch = None,
     budget: flags.Budget = None,
     seed: flags.Seed = None,
+    report: flags.Report = None,
     device: flags.Device = None,
     decimal: flags.Decimal = None,
     dates: flags.Dates = None,
@@ -42,12 +43,14 @@ def compare(
     """Replay strategies on a labelled pool, and show the labels that each saves against random."""
     from acquire.cli.quality_views import show_comparison
 
+    _check_report(report)
     found = acquire.compare(
         pool, target, strategy=strategy, seeds=seeds, metric=metric, test=test, id=id, ignore=ignore, types=types,
         text=text, encoder=encoder, task=task, surrogate=surrogate, set=flags.settings_of(settings), batch=batch,
         budget=budget, seed=seed, device=device, cluster=cluster,
     )  # fmt: skip
     (output.document if as_json else show_comparison)(found)
+    _write_report(found, report)
 
 
 @app.command()
@@ -73,6 +76,7 @@ def evaluate(
     task: flags.Task = None,
     settings: flags.Set = None,
     seed: flags.Seed = None,
+    report: flags.Report = None,
     device: flags.Device = None,
     name: flags.Name = None,
     decimal: flags.Decimal = None,
@@ -83,12 +87,14 @@ def evaluate(
     """Grade surrogates: accuracy, calibration, strange rows, shift and cost."""
     from acquire.cli.evaluation_views import show_evaluation
 
+    _check_report(report)
     found = acquire.evaluate(
         train, target, test=test, surrogate=surrogate, ood=ood, hold_out=hold_out, by=by, model=model,
         predictions=predictions, id=id, ignore=ignore, types=types, text=text, encoder=encoder, task=task,
         set=flags.settings_of(settings), seed=seed, device=device, name=name, db=db,
     )  # fmt: skip
     (output.document if as_json else show_evaluation)(found)
+    _write_report(found, report)
 
 
 @app.command()
@@ -136,3 +142,16 @@ def predict(
         remarks = {"deferred": "deferred to a person", "unusual": "unlike any row seen"}
         ending = "".join(f"; {counts[key]:,} {words}" for key, words in remarks.items() if counts[key])
         output.say(f"Wrote {counted(counts['rows'], 'prediction')} to {out}{ending}.")
+
+
+def _check_report(report: str | None) -> None:
+    if report is not None:
+        from acquire.web.reporting import page_path
+
+        page_path(report)
+
+
+def _write_report(found: dict[str, Any], report: str | None) -> None:
+    if report is not None:
+        acquire.report(found, report)
+        output.say(f"Wrote {report}.", stderr=True)

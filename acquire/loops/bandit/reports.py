@@ -16,6 +16,8 @@ def status(store: Store, campaign: int) -> Json:
     by_arm = defaultdict(list)
     for choice in choices:
         by_arm[choice.reason["arm"]].append(choice)
+    rewards = [choice.answer[REWARD] for choice in choices if choice.answer]
+    size = max(len(rewards) // 20, 10)
     is_spent = budget_left(record.budget, choices) == 0 and not states["pending"]
     return {
         "name": record.name,
@@ -25,6 +27,7 @@ def status(store: Store, campaign: int) -> Json:
         **{name: states[name] for name in ("done", "pending", "failed", "skipped")},
         "rounds": last_round(choices),
         "metrics": _metrics(choices),
+        "curve": [fmean(rewards[start : start + size]) for start in range(0, len(rewards) - size + 1, size)],
         "actions": [
             {"action": action, "chosen": len(by_arm[arm]), "mean_reward": _metrics(by_arm[arm]).get("mean_reward")}
             for arm, action in enumerate(settings.actions)

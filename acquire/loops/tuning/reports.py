@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import accumulate
 
 from acquire.data.space import Space
-from acquire.loops.tally import GIVEN, budget_left, last_round, round_summary
+from acquire.loops.tally import GIVEN, budget_left, last_round, round_summary, thinned
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.trials import StoredTrial, finished, replicates_owed, stored_trials
 from acquire.storage.records import Json
@@ -33,7 +34,12 @@ def status(store: Store, campaign: int) -> Json:
         state = "running"
     else:
         state = "waiting"
-    best = set(space.best(results))
+    best, (objective, sign) = set(space.best(results)), next(iter(space.signs.items()))
+    firsts = (
+        found[objective]
+        for found in results.values()
+        if objective in found and (not space.require or space.accepts(found))
+    )
     failures = [trial for trial in trials if trial.state == "failed"]
     return {
         "name": record.name,
@@ -44,7 +50,8 @@ def status(store: Store, campaign: int) -> Json:
         "known": sum(trial.round is None and trial.state != "skipped" for trial in trials),
         "open": 0 if is_used_up else open_rows,
         "rounds": last_round(trials),
-        "metrics": _best_values(space, results),
+        "metrics": _best_values(space, {key: results[key] for key in best}),
+        "curve": thinned(list(accumulate(firsts, max if sign > 0 else min))),
         "best": [trial.summary() for trial in trials if trial.key in best],
         "last_failure": _failure(failures[-1]) if failures else None,
         "parameters": list(space.parameters),

@@ -33,7 +33,7 @@ _INACTIVE = "acquire_inactive_parameters"
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Ax logs each step, from its import on."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
@@ -44,7 +44,7 @@ def _quietly() -> Iterator[None]:
         logging.disable(before)
 
 
-with _quietly():
+with quietly():
     from ax.api.client import Client
     from ax.core import Arm, ChoiceParameter, Experiment, FixedParameter, ParameterType, RangeParameter, SearchSpace
     from ax.core.parameter_constraint import ParameterConstraint
@@ -69,7 +69,7 @@ def suggestions(space: Space, trials: Sequence[Attached], count: int, seed: int,
     # Otherwise BoTorch compiles C++ for a minute, and waits for ever on the lock of a compile that was killed.
     logei._load_attempted = True
     names = aliases(space)
-    with _quietly(), torch.enable_grad():
+    with quietly(), torch.enable_grad():
         try:
             client = _client("acquire", space, trials, seed)
             # The start-up trials are ours. Ax would begin with its own, whatever is attached.
@@ -84,8 +84,12 @@ def suggestions(space: Space, trials: Sequence[Attached], count: int, seed: int,
     return [{name: _ours(p, point[names[name]]) for name, p in _relaxed(space).items()} for point in found]
 
 
+def experiment_of(space: Space, trials: Sequence[Attached]) -> Any:
+    return _client("acquire", space, trials, 0)._experiment
+
+
 def snapshot_bytes(name: str, space: Space, trials: Sequence[Attached]) -> bytes:
-    with _quietly(), tempfile.TemporaryDirectory() as folder:
+    with quietly(), tempfile.TemporaryDirectory() as folder:
         _client(name, space, trials, None).save_to_json_file(str(path := Path(folder) / "snapshot.json"))
         content = path.read_text()
     names = aliases(space)
@@ -108,7 +112,7 @@ def _unrounded(results: Sequence[Mapping[Any, float]], node: dict[str, Any]) -> 
 
 def finished_trials(source: Any, space: Space) -> list[dict[str, object]]:
     """The completed and failed trials of a client, or of a snapshot's file, under our names."""
-    with _quietly():
+    with quietly():
         try:
             client = _loaded(source) if isinstance(source, Path) else source
             table = client.summarize()

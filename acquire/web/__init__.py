@@ -1,0 +1,1 @@
+"""The report, and the pages and API of `acquire serve`."""
