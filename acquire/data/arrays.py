@@ -92,7 +92,7 @@ def flat_rows(array: Array, rows: NDArray[np.int64]) -> Array:
         blocks.append(array[rows[start : start + _ROWS_AT_ONCE]])
         if mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
             mapping.madvise(mmap.MADV_DONTNEED)  # Or the whole file would come to count as our memory.
-    values = np.concatenate(blocks).reshape(len(rows), array[0].size)
-    if values.dtype.kind == "f":
-        values[np.isinf(values)] = np.nan
+    values = np.asarray(blocks[0] if len(blocks) == 1 else np.concatenate(blocks)).reshape(len(rows), array[0].size)
+    if values.dtype.kind == "f" and (is_infinite := np.isinf(values)).any():
+        values[is_infinite] = np.nan
     return values

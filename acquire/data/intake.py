@@ -142,7 +142,7 @@ def make_part(source: Source, schema: Schema, labels: Sequence[Answer | None], f
             readable &= filled(hashes)
         columns[name] = table.columns[found] if found else pa.repeat(pa.scalar("", pa.large_string()), len(table))
         if found and kind in ("number", "date"):
-            spellings[name] = spelling_of(table, found, kind, first.spellings.get(name) if first else None)
+            spellings[name] = spelling_of(table, found, kind, None if first is None else first.spellings.get(name))
     if extra := set(table.columns) - used - ({"id"} if source.kinds else set()):
         note(f"{table.source}: left out columns that the pool lacks: {listed(sorted(extra))}.")
     return Part(columns, spellings).take(np.flatnonzero(readable))

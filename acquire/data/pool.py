@@ -64,7 +64,7 @@ class Part:
 
     def __len__(self) -> int:
         columns = self.columns
-        return columns.rows if isinstance(columns, ParquetColumns) else len(next(iter(columns.values())))
+        return columns.rows if isinstance(columns, ParquetColumns) else len(next(iter(columns.values()), ()))
 
     def at(self, rows: Positions) -> Mapping[str, Column]:
         columns = self.columns
@@ -180,8 +180,9 @@ class Pool:
 
     def array_rows(self, rows: Positions, *, as_stored: bool = False) -> Array:
         """Of an array pool: `[rows, values]`, in float64 unless they may stay `as_stored`."""
-        if as_stored and len(self.parts) == 1:
-            return flat_rows(self.parts[0].array, rows)
+        if len(self.parts) == 1:
+            stored = flat_rows(self.parts[0].array, rows)
+            return stored if as_stored else stored.astype(np.float64, copy=False)
         values = np.empty((len(rows), int(np.prod(self.schema.shape or ()))))
         for part, places, within in self.by_part(rows):
             values[places] = flat_rows(part.array, within)

@@ -124,7 +124,7 @@ def decode(content: bytes) -> str:
     from bs4 import UnicodeDammit
 
     # The byte-order mark, then these in order. Choosing by likelihood would garble UTF-8 such as a lone tick.
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "" if content else ""
 
 
 def _from_delimited(source: str, content: bytes, expected: Collection[str]) -> Table:

@@ -45,7 +45,8 @@ class Scaler:
         scaled = np.subtract(values, self.centre.astype(kind), dtype=kind)
         scaled = np.multiply(scaled, self.factor.astype(kind), out=scaled).clip(-_FURTHEST, _FURTHEST, out=scaled)
         features, empty = scaled.astype(np.float32, copy=False), np.isnan(scaled)
-        features[empty] = 0
+        if empty.any():
+            features[empty] = 0
         return (
             np.concatenate([features, empty[:, self.gappy]], axis=1, dtype=np.float32) if len(self.gappy) else features
         )

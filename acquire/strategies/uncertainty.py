@@ -21,7 +21,7 @@ def require_draws(strategy: str, draws: int) -> None:
     if draws < 2:
         raise InputError(
             f"{strategy} measures how draws disagree, and this surrogate has only one. "
-            "Set members or draws to 2 or more, or use a strategy that needs no draws, such as entropy."
+            "Set members or draws to 2 or more, or use another --strategy or --surrogate."
         )
 
 

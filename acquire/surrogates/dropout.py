@@ -1,6 +1,6 @@
 """MC dropout (Gal and Ghahramani 2016). A draw is the network under one frozen set of masks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import torch
@@ -15,10 +15,12 @@ from acquire.surrogates.lesson import Lesson
 from acquire.surrogates.likelihoods import Gaussian, Likelihood
 from acquire.surrogates.network import FittedNetwork, NetworkPosterior
 from acquire.surrogates.own_network import TakesOwnNetwork
+from acquire.surrogates.thinned import Thinned
 
 # Training picks each row's masks from a bank. Fresh ones would cost more than the step's arithmetic.
 _MASKS_IN_BANK = 4096
 _USUAL_RATE = 0.2
+_SPARSE_BELOW = 0.6
 # Dropout's own noise can swamp a precise measurement, so a regression with enough labels tries these.
 _RATES_FOR_VALUES = (0.005, 0.02, 0.06, 0.2)
 _LABELS_TO_CHOOSE_BY = 200
@@ -56,10 +58,13 @@ def train_with_dropout(
 class DropoutPosterior(FittedNetwork):
     rate: float
 
-    def sample(self, n: int, generator: torch.Generator) -> StackedNetwork:
+    def sample(self, n: int, generator: torch.Generator) -> Callable[[Tensor], Tensor]:
         weights, shared = self.network.weights, self.network.convolutions + 1
+        masks = [dropout_masks((n, w.shape[1], 1), self.rate, generator).to(w.device) for w in weights[shared:]]
+        if len(masks) == 2 and weights[0].is_cpu and self.rate < _SPARSE_BELOW:
+            return Thinned.of(self.network, *(mask[..., 0] > 0 for mask in masks), 1 / (1 - self.rate))
         # Dropping a unit zeroes a row of the next weight, so scoring needs no masking at all.
-        folded = [w * dropout_masks((n, w.shape[1], 1), self.rate, generator).to(w.device) for w in weights[shared:]]
+        folded = [weight * mask for weight, mask in zip(weights[shared:], masks, strict=True)]
         return replace(self.network, weights=[*weights[:shared], *folded])
 
     def weights(self) -> dict[str, Tensor]:

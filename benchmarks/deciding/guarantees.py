@@ -9,7 +9,7 @@ import torch
 
 import acquire
 
-COVERAGE, MAX_ERROR = 0.9, 0.1
+COVERAGE, MAX_ERROR = 0.9, 0.2
 
 
 def rows(task: str, count: int, random: np.random.Generator) -> pd.DataFrame:

@@ -20,7 +20,8 @@ ITEMS, SECONDS_TO_THINK = 80, 0.7
 # Resolves with the milliseconds from the next key to the first frame that shows another row.
 TIMER = """() => { window.took = new Promise((resolve) => addEventListener("keydown", ({ timeStamp }) => {
   const [item, before] = [document.getElementById("item"), document.getElementById("item").dataset.id];
-  const look = () => (item.dataset.id && item.dataset.id !== before ? resolve(performance.now() - timeStamp) : requestAnimationFrame(look));
+  const isNew = () => item.dataset.id && item.dataset.id !== before;
+  const look = () => (isNew() ? resolve(performance.now() - timeStamp) : requestAnimationFrame(look));
   requestAnimationFrame(look);
 }, { once: true, capture: true })); }"""
 

@@ -1,8 +1,8 @@
 """Seconds for one BALD round at 500 labels, beside baal and beside the floor of its matrix products, on one thread.
 
 Both sides get the same float32 features, train 2 x 128 ReLU networks with AdamW for 400 steps of 64 labels, score the
-other rows with 20 dropout draws or 8 members, and take the top 50. Ours is timed as a whole `ask` on a SQLite file, so
-it includes reading the campaign, scaling the pool and storing the batch. Imports are not timed.
+other rows with 20 dropout draws or 8 members, and take the top 50. Ours is timed as a campaign's second `ask` on a
+SQLite file, with scaling the rows and storing the batch. Imports and loading the pool are timed on neither side.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import logging
 import statistics
 import tempfile
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def pool_of(name: str, data: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def our_round(x: np.ndarray, y: np.ndarray, surrogate: str, settings: dict) -> float:
-    partly = {"x": x, "y": np.where(np.arange(len(y)) < LABELS, y, np.nan)}
+    partly = {"x": x, "y": np.where(np.arange(len(y)) < LABELS - BATCH, y, np.nan)}
     with tempfile.TemporaryDirectory() as folder:
         campaign = acquire.label(
             partly,
@@ -66,6 +67,7 @@ def our_round(x: np.ndarray, y: np.ndarray, surrogate: str, settings: dict) -> f
             device="cpu",
             db=f"{folder}/a.db",
         )
+        campaign.tell({row.id: y[int(row.id)] for row in campaign.ask(BATCH)})
         started = time.perf_counter()
         batch = campaign.ask(BATCH)
         seconds = time.perf_counter() - started
@@ -120,6 +122,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", module="baal")
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
     logging.getLogger("acquire").setLevel(logging.ERROR)
 

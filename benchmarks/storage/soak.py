@@ -48,7 +48,7 @@ def kills(count: int) -> Counter:
     trial = ["sh", "-c", "sleep 0.03; echo $1", marker, "{x}"]
     acquire.tune("space.yaml", command=trial, workers=2, strategy="random", name="tune", budget=2)
 
-    killed, seconds, seen = Counter(), {}, {name: {} for name in ("run", "tune", "tell")}
+    killed, seconds, seen = Counter(), {}, {name: answers(name) for name in ("run", "tune", "tell")}
     for turn in range(20 * count + 8):
         if killed.total() == count:
             break
@@ -64,7 +64,8 @@ def kills(count: int) -> Counter:
         started, process = time.perf_counter(), Forked(*words)
         if process.wait(chance.uniform(0, seconds[command]) if command in seconds else 120) is None:
             process.kill()
-        assert (status := process.wait()) in (0, -9), f"{words} failed"
+        status = process.wait()
+        assert status in (0, -9), f"{words} failed"
         killed[command] += status == -9
         if status == 0:
             seconds[command] = min(time.perf_counter() - started, 2 * seconds.get(command, 1))

@@ -65,7 +65,7 @@ def test_the_demo_needs_no_file_and_carries_on(cli):
     assert "bundled digits" in result.err and "40 labels   accuracy" in result.err
     assert result.json["name"] == "digits" and result.json["metrics"]["accuracy"] > 0.8
     assert cli("run", "--budget", 45, "--json").json["done"] == 45
-    assert [line.split()[4] for line in cli("history", "digits").out.splitlines()[2:]] == ["20", "40", "45"]
+    assert [line.split()[4] for line in cli("history", "digits").out.splitlines()[1:]] == ["20", "40", "45"]
 
 
 def test_each_command_prints_one_json_document(cli):

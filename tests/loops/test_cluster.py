@@ -22,7 +22,8 @@ def test_trials_seeds_and_shards_run_on_the_workers(monkeypatch):
         assert {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
 
         # Each run of trial 1 kills its worker, and so does the first of trial 2.
-        script = "echo $ACQUIRE_TRIAL >> runs; case $(wc -l < runs) in 2|3|4) kill -9 $PPID; sleep 30;; esac; echo hi; echo loss=$0"
+        script = "echo $ACQUIRE_TRIAL >> runs; case $(wc -l < runs) in 2|3|4) kill -9 $PPID; sleep 30;; esac"
+        script += "; echo hi; echo loss=$0"
         campaign = acquire.tune(
             SPACE, command=["sh", "-c", script, "{x}"], strategy="random", budget=3, cluster=address
         )

@@ -59,7 +59,7 @@ def test_every_surrogate_runs_tunes_and_exports_the_campaigns_own_predictions(na
         tuning.tell({trial.id: trial.parameters["x"] for trial in tuning.ask(8)})
         (surface := tuning.model()).save("model")
         point = [tuning.ask(1)[0].parameters]
-        assert acquire.load_model("model").predict(point, True) == pytest.approx(surface.predict(point, True), rel=1e-4)
+        np.testing.assert_allclose(acquire.load_model("model").predict(point, True), surface.predict(point, True), 1e-4)
 
 
 def test_a_response_surface_is_in_the_results_units():

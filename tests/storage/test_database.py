@@ -75,10 +75,15 @@ def test_content_is_sliced_and_joined_again(db, monkeypatch):
 def test_a_failed_transaction_leaves_nothing_in_the_database_or_in_memory(db):
     database, campaign = with_a_trial(db)
     before = dump(db)
-    with pytest.raises(AcquireError, match="not stored"), database.write() as writer:
-        writer.add_proposals(campaign, [ProposalRecord("1", 2)])
-        assert len(writer.proposals(campaign)) == 2
-        writer.add_proposals(campaign, [ProposalRecord("0", 2)])
+
+    def add_a_new_one_and_a_repeat():
+        with database.write() as writer:
+            writer.add_proposals(campaign, [ProposalRecord("1", 2)])
+            assert len(writer.proposals(campaign)) == 2
+            writer.add_proposals(campaign, [ProposalRecord("0", 2)])
+
+    with pytest.raises(AcquireError, match="not stored"):
+        add_a_new_one_and_a_repeat()
     with database.read() as reader:
         assert dump(db) == before and len(reader.proposals(campaign)) == 1
 
@@ -109,7 +114,7 @@ def test_more_keys_than_a_query_takes_and_the_databases_own_clock(db):
 
 def test_a_second_writer_waits_and_then_says_so(db, monkeypatch):
     monkeypatch.setenv("ACQUIRE_DB_WAIT", "0.1")
-    database, campaign = with_a_trial(db)
+    database, _ = with_a_trial(db)
     with database.write(), pytest.raises(AcquireError, match=r"lock.*not stored"), Database(db).write():
         pass
 
@@ -191,7 +196,8 @@ def test_the_first_format_is_upgraded_with_its_child_rows(db):
         for values in (
             "campaigns (name, kind, seed, settings) VALUES ('old', 'tuning', 0, '{}')",
             "proposals (campaign_id, key, state, answer, reason) VALUES (1, '0', 'done', '[2]', '{}')",
-            "answers (proposal_id, state, answer, source) VALUES (1, 'done', '[1]', 'tell'), (1, 'done', '[2]', 'tell')",
+            "answers (proposal_id, state, answer, source) VALUES (1, 'done', '[1]', 'tell'), "
+            "(1, 'done', '[2]', 'tell')",
         ):
             connection.execute(text(f"INSERT INTO {values}"))
     with Database(db).read() as reader:

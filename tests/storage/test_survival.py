@@ -91,9 +91,8 @@ def test_a_dropped_connection_is_retried_and_nothing_is_stored_twice(postgres, m
         is_writing = not isinstance(arguments[-1], bool) or arguments[2].startswith("INSERT INTO proposals")
         if not drops and is_writing and (moment == "before_cursor_execute" or engine.wrote):
             drops.append(1)
-            postgres.execute(
-                f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{url.rpartition('/')[2]}'"
-            )
+            name = url.rpartition("/")[2]
+            postgres.execute(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'")
 
     def commit_and_drop(connection, commit=engine.dialect.do_commit):
         commit(connection)

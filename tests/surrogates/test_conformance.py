@@ -112,7 +112,17 @@ def test_defaults_learn_and_know_their_error(fit):
         mean, variance = fit.likelihood.moments(outputs)
         errors = (mean - fit.unseen_y).abs()
         assert errors.square().mean().sqrt() < 0.33  # The noise alone is 0.2, and the spread 0.85.
-        assert 0.8 < (errors < 1.645 * variance.sqrt()).float().mean() < 0.99
+        # One fit measures its noise on 30 rows, which moves its coverage by about 0.06.
+        assert 0.72 < (errors < 1.645 * variance.sqrt()).float().mean() < 0.995
+
+
+def test_intervals_cover_at_their_rate_on_average():
+    (unseen_x, unseen_y, likelihood), covered = problem("regress", 400, 100), []
+    for seed in range(10):
+        posterior = build("deterministic").fit(*problem("regress", 120, seed), seed)
+        mean, variance = likelihood.moments(posterior.draw(1, 0)(unseen_x))
+        covered.append(((mean - unseen_y).abs() < 1.645 * variance.sqrt()).float().mean())
+    assert 0.86 < sum(covered) / 10 < 0.94
 
 
 def test_draws_disagree_more_far_from_the_labels(fit):

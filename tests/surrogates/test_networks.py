@@ -13,7 +13,8 @@ from torch.utils._pytree import tree_leaves
 from acquire.surrogates import Categorical, Gaussian, dropout, trainer
 from acquire.surrogates.dropout import Dropout, DropoutPosterior
 from acquire.surrogates.ensemble import Ensemble
-from acquire.surrogates.layers import StackedNetwork
+from acquire.surrogates.layers import StackedNetwork, dropout_masks
+from acquire.surrogates.thinned import Thinned
 
 
 def seeded(seed=0):
@@ -150,3 +151,12 @@ def test_replaying_one_recorded_step_equals_eager_training(surrogate, likelihood
     replayed = surrogate.fit(x, y, likelihood, 0)
     assert_close(replayed.tensors(), eager.tensors())
     assert replayed.diagnostics == pytest.approx(eager.diagnostics)
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.3])
+def test_thinned_draws_equal_the_network_under_each_mask(rate):
+    generator = torch.Generator().manual_seed(0)
+    network = StackedNetwork.random(1, [5, 12, 12, 3], "gelu", generator).map(lambda tensor: tensor + 0.1)
+    x, masks = torch.randn(1, 7, 5, generator=generator), dropout_masks((2, 6, 1, 12), rate, generator)
+    thinned = Thinned.of(network, *(masks[:, :, 0] > 0), 1 / (1 - rate))
+    torch.testing.assert_close(thinned(x), network(x, masks))

@@ -161,5 +161,5 @@ def test_a_user_s_own_strategy_chooses_among_sampled_points():
 def test_a_strategy_of_the_other_kind_is_refused():
     with pytest.raises(acquire.InputError, match="'margin' does not go with tuning"):
         in_memory(strategy="margin")
-    with pytest.raises(acquire.InputError, match="one draw"):
-        in_memory(surrogate="ensemble", set={"members": 1})
+    with pytest.raises(acquire.InputError, match="has only one"):
+        in_memory(strategy="bald", surrogate="deterministic")

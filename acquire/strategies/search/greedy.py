@@ -11,7 +11,6 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from acquire.errors import InputError
 from acquire.seeds import derive_seed
 from acquire.settings import Settings
 from acquire.strategies.search.belief import Belief, features_of
@@ -62,10 +61,6 @@ class Started(Settings):
 class Greedy(Started):
     is_local: ClassVar[bool] = True
     """Whether every other pick stays in a trust region around the best trial."""
-
-    def check(self, task: str, draws: int) -> None:
-        if draws < 2:
-            raise InputError("A surrogate with one draw has no uncertainty to tune by. Give it more members or draws.")
 
     @abstractmethod
     def score(self, belief: Belief, seed: int) -> Callable[[Tensor], Tensor]:

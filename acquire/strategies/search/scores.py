@@ -13,6 +13,7 @@ from acquire.strategies.search.contract import Choices, Search
 from acquire.strategies.search.greedy import Greedy
 from acquire.strategies.search.improvement import log_improvement, reference_point
 from acquire.strategies.search.restarts import with_restarts
+from acquire.strategies.uncertainty import require_draws
 
 Function = Callable[[Tensor], Tensor]
 
@@ -68,6 +69,9 @@ class Bald(Greedy):
     """The information that a trial would give about the results, good or bad."""
 
     is_local: ClassVar[bool] = False
+
+    def check(self, task: str, draws: int) -> None:
+        require_draws("bald", draws)
 
     def score(self, belief: Belief, seed: int) -> Function:
         def log_information(x: Tensor) -> Tensor:
