@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 from helpers import animals, exported, start
 
+import pytest
 import acquire
 
 ROOT = Path(__file__).parent.parent
@@ -17,6 +18,17 @@ ROOT = Path(__file__).parent.parent
 
 def code_blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def type_in(cli, page, block=0, fill=None):
+    """Runs a block of commands. Before each `tell`, the columns in `fill` are filled in."""
+    for line in code_blocks(page, "sh")[block].splitlines():
+        _, *arguments = shlex.split(line, comments=True)
+        if arguments[0] == "tell":
+            pd.read_csv(arguments[1]).assign(**fill).to_csv(arguments[1], index=False)
+        result = cli(*arguments)
+        assert result.status == 0, result.err
+    return result
 
 
 def test_the_python_example(capsys):
@@ -27,11 +39,7 @@ def test_the_python_example(capsys):
 
 def test_the_readme(cli):
     animals().assign(label="").to_csv("pool.csv", index=False)
-    for line in code_blocks("README.md", "sh")[1].splitlines():
-        _, *arguments = shlex.split(line, comments=True)
-        if arguments[0] == "tell":
-            pd.read_csv(arguments[1]).assign(label="cat").to_csv(arguments[1], index=False)
-        assert cli(*arguments).status == 0
+    type_in(cli, "README.md", 1, {"label": "cat"})
     assert len(pd.read_csv("labels.csv")) == 20
     exec(code_blocks("README.md", "python")[0], {"my_label": lambda row: "dog", "train": lambda lr: lr})
     assert acquire.resume("space").status()["done"] == 4
@@ -72,3 +80,54 @@ def test_the_function_and_the_space_in_the_docs():
     assert abs(names["best"]["x"] - 1) < 0.02
     Path("s.yaml").write_text(code_blocks("docs/spaces.md", "yaml")[0])
     assert all(t.parameters["water"] + t.parameters["ethanol"] == 1 for t in acquire.tune("s.yaml").ask(4))
+
+
+def test_lab_work_in_the_docs(cli):
+    pd.DataFrame({"heat": range(20), "Yield (%)": None}).to_csv("reactions.csv", index=False)
+    assert "119" in type_in(cli, "docs/lab.md", fill={"Yield (%)": [1, 119, 3, 4]}).out
+
+
+def test_teams_and_backups_in_the_docs(cli):
+    start(animals())
+    type_in(cli, "docs/teams.md", fill={"label": "cat"})
+    type_in(cli, "docs/teams.md", 1)
+    assert acquire.resume("restored").status()["people"]["ana"]["answers"] == 20
+
+
+def test_deploying_in_the_docs(cli):
+    rows = animals(60).replace({"cat": "sick", "dog": "healthy", "owl": "healthy"})
+    acquire.label(rows, surrogate="gp")
+    rows.drop(columns="label").to_csv("new.csv", index=False)
+    type_in(cli, "docs/deploying.md")
+    exec(code_blocks("docs/deploying.md", "python")[0], names := {})
+    assert list(names["labels"]) == list(pd.read_csv("predictions.csv")["prediction"]) == list(rows["label"])
+    Path("costs.csv").write_text(code_blocks("docs/deploying.md", "csv")[0])
+    assert set(names["model"].decide(rows, costs="costs.csv")["action"]) >= {"sick", "healthy"}
+
+
+def test_bandits_in_the_docs(cli):
+    exec(code_blocks("docs/bandits.md", "python")[0], names := {})
+    assert names["campaign"].status()["done"] == 3
+    Path("acquire.db").unlink()
+    names["visitors"].to_csv("visitors.csv", index=False)
+    type_in(cli, "docs/bandits.md", fill={"reward": 2})
+    assert pd.read_csv("log.csv")["reward"].tolist() == [2, 2, 2]
+
+
+def test_evaluating_in_the_docs(cli):
+    for seed, name in enumerate(["train.csv", "test.csv"]):
+        animals(30, seed).to_csv(name, index=False)
+    assert "sngp" in type_in(cli, "docs/surrogates.md").out and Path("methods.html").exists()
+
+
+def test_the_command_reference_is_current():
+    written = runpy.run_path(str(ROOT / "docs/make_commands.py"))["page"]()
+    assert written == (ROOT / "docs/commands.md").read_text(encoding="utf-8"), "Run `make docs`."
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text(encoding="utf-8")):
+        assert (target := page.parent / file if file else page).exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], file

@@ -62,7 +62,7 @@ class DropoutPosterior(FittedNetwork):
         weights, shared = self.network.weights, self.network.convolutions + 1
         masks = [dropout_masks((n, w.shape[1], 1), self.rate, generator).to(w.device) for w in weights[shared:]]
         if len(masks) == 2 and weights[0].is_cpu and self.rate < _SPARSE_BELOW:
-            return Thinned.of(self.network, *(mask[..., 0] > 0 for mask in masks), 1 / (1 - self.rate))
+            return Thinned.of(self.network, masks[0][..., 0] > 0, masks[1][..., 0] > 0, 1 / (1 - self.rate))
         # Dropping a unit zeroes a row of the next weight, so scoring needs no masking at all.
         folded = [weight * mask for weight, mask in zip(weights[shared:], masks, strict=True)]
         return replace(self.network, weights=[*weights[:shared], *folded])
