@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from helpers import animals, exported, start
 
-import pytest
 import acquire
 
 ROOT = Path(__file__).parent.parent
@@ -96,7 +96,7 @@ def test_teams_and_backups_in_the_docs(cli):
 
 def test_deploying_in_the_docs(cli):
     rows = animals(60).replace({"cat": "sick", "dog": "healthy", "owl": "healthy"})
-    acquire.label(rows, surrogate="gp")
+    acquire.label(rows.assign(label=rows["label"][:50]), surrogate="gp")
     rows.drop(columns="label").to_csv("new.csv", index=False)
     type_in(cli, "docs/deploying.md")
     exec(code_blocks("docs/deploying.md", "python")[0], names := {})

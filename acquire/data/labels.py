@@ -19,6 +19,7 @@ Place = Callable[[int], str]
 
 MOST_CLASSES = 1000
 _MOST_NUMBERED_CLASSES = 50
+_LONGEST_SYMBOL = 2
 _LARGEST_VALUE = 1e100  # Its square must be finite.
 
 
@@ -73,7 +74,7 @@ def read_classes(
 ) -> list[str | None]:
     """Match cells to `existing` classes: exactly, or else but for letter case or a `.0`. None for an empty cell.
 
-    `closed` refuses other classes. `distinct` keeps new classes apart that differ only in case.
+    `closed` refuses other classes. `distinct` keeps new symbols apart that differ only in case, as Co and CO do.
     """
     existing = dict.fromkeys(existing)
     alike: defaultdict[str, list[str]] = defaultdict(list)
@@ -91,7 +92,7 @@ def read_classes(
                 f"{nearest(cell, existing, cutoff=0)!r}. Correct it, or add it to --classes."
             )
         matched[cell] = twins[0] if twins else cell
-        if not twins and not distinct:
+        if not twins and not (distinct and len(cell) <= _LONGEST_SYMBOL and not cell.isdigit()):
             twins.append(cell)
         if matched[cell] != cell:
             note(f"{place(cells.index(cell))}: took {cell!r} as {matched[cell]!r}.")

@@ -104,7 +104,7 @@ def _encoding(path: Path) -> str:
 
     with _opened(path) as file:
         blocks = iter(partial(file.read, _BLOCK), b"")
-        telling = next((block + file.readline(_BLOCK) for block in blocks if not block.isascii()), b"")
+        telling = next((block + file.readline(_BLOCK) for block in blocks if not block.isascii()), b" ")
     marked = EncodingDetector.strip_byte_order_mark(telling)[1]
     return marked or UnicodeDammit(telling, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
 

@@ -25,7 +25,7 @@ from acquire.loops.stored import rows_of
 from acquire.models.embedding.cache import Cache
 from acquire.models.predictor import Predictor
 from acquire.models.trained import Trained
-from acquire.notes import held_notes
+from acquire.notes import held_notes, note
 from acquire.storage.records import Json
 
 _PREFIXES = ("p_", "prob_", "proba_", "probability_")
@@ -76,6 +76,8 @@ def evaluate_predictions(source: Rows, target: str, paper: Paper) -> Json:
         )
         if None in answers:
             raise InputError(f"{truths.place(answers.index(None))} has no answer in {target!r}. Fill it in.")
+        if isinstance(raw, ClassForecast) and (unknown := sorted(set(answers) - set(raw.classes))):
+            note(f"{table.source} has no probability for {listed(unknown, 5)}, so those rows count as missed.")
         owner = truths if paper.by and truths.find(paper.by) else table
         groups = groups_of(owner.text(owner.require(paper.by, "--by")), paper.by) if paper.by else None
         strangers = None if paper.ood is None else _forecast(_table(paper.ood, ["id", "prediction"]), target, cells)

@@ -112,6 +112,11 @@ def test_new_spellings_of_one_class_merge_into_the_commonest():
     assert read_classes(["Cat", "cat", "", "cat"], place, [], closed=False) == ["cat", "cat", None, "cat"]
 
 
+def test_a_pools_own_labels_merge_too_unless_they_are_symbols():
+    cells = ["Cat", "cat", "cat", "Co", "CO", "1", "1", "1.0"]
+    assert read_classes(cells, place, [], closed=False, distinct=True) == [*["cat"] * 3, "Co", "CO", *"111"]
+
+
 def test_a_label_that_fits_two_classes_is_refused():
     with pytest.raises(InputError, match="row 0: 'Ab' could be ab, AB"):
         read_classes(["Ab"], place, ["ab", "AB"], closed=False)

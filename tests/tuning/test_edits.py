@@ -85,3 +85,8 @@ def test_a_changed_parent_needs_its_child_and_a_semicolon_file_has_decimal_comma
     Path("told.csv").write_text("c;n;y\nb;1,250;2\n")
     campaign.tell("told.csv")
     assert campaign.export()["n"].tolist()[1] == 1.25
+
+
+def test_a_nul_in_a_condition_is_refused_by_its_row():
+    with pytest.raises(acquire.InputError, match=r"row 1: .* NUL"):
+        acquire.tune(pd.DataFrame({"salt": ["a", "b\0", "a"], "y": None}), maximize="y")
