@@ -1,7 +1,12 @@
-"""The base of every surrogate's and strategy's settings."""
+"""The bases of a space's parts, and of every surrogate's and strategy's settings."""
 
 from pydantic import BaseModel, ConfigDict
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+class Checked(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Settings(Checked):
+    # Each field's help is read from the source, which is too slow for what `status` imports.
+    model_config = ConfigDict(use_attribute_docstrings=True)

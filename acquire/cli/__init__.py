@@ -1,5 +1,7 @@
 """The `acquire` command: parse, call the library, print."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -18,6 +20,9 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     as_json = "--json" in takewhile("--".__ne__, arguments)  # What follows -- is a trial's command.
     # Before torch loads. Its threads would spin between small steps, which on a busy machine is many times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Imports and stored rows make many objects and little garbage. Searching them slows short commands.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Labels may be in any script, whatever the locale.
     with output.showing_notes():

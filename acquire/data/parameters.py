@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
-from acquire.settings import Settings
+from acquire.settings import Checked
 
 Value = StrictBool | StrictInt | StrictFloat | StrictStr | None
 Point = dict[str, Value]
@@ -34,7 +34,7 @@ def point_key(point: Mapping[str, Value]) -> frozenset[object]:
     return frozenset((name, value_key(value)) for name, value in point.items())
 
 
-class _Parameter(Settings):
+class _Parameter(Checked):
     when: dict[str, list[Value]] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     def is_active(self, point: Mapping[str, Value]) -> bool:

@@ -8,13 +8,13 @@ from pydantic import Field
 
 from acquire.data.linear import Linear, read_constraint, read_requirement
 from acquire.data.parameters import Parameter, Value
-from acquire.settings import Settings
+from acquire.settings import Checked
 
 Results = Mapping[str, float]
 Key = TypeVar("Key")
 
 
-class Space(Settings):
+class Space(Checked):
     """Checked as a whole by `space_file`. A parameter comes after those that it depends on."""
 
     parameters: dict[str, Annotated[Parameter, Field(discriminator="type")]]

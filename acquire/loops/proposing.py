@@ -67,6 +67,6 @@ class Proposer:
 
 def _settled_round(proposals: Sequence[ProposalRecord]) -> int | None:
     """The round that the answers run up to: all are in for it and those before, and none for a later one."""
-    last = last_round(proposal for proposal in proposals if proposal.state != "pending")
+    last = last_round([proposal for proposal in proposals if proposal.state != "pending"])
     waiting = any(p.state == "pending" and p.round and p.round <= last for p in proposals)
     return last if last and not waiting else None

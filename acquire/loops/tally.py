@@ -1,6 +1,6 @@
 """What is counted in the same way for every kind of campaign."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from acquire.storage.records import Json, ProposalRecord, RoundRecord
 
@@ -18,12 +18,13 @@ SECOND_OPINION = "second_opinion"
 
 def budget_left(budget: int | None, proposals: Sequence[ProposalRecord]) -> int | None:
     """Every answer asked for counts, unless its row was skipped."""
-    spent = sum(1 + (SECOND_OPINION in p.reason) for p in proposals if p.round is not None and p.state != "skipped")
-    return None if budget is None else max(budget - spent, 0)
+    costs = (1 + (SECOND_OPINION in p.reason) for p in proposals if p.round is not None and p.state != "skipped")
+    return None if budget is None else max(budget - sum(costs), 0)
 
 
-def last_round(proposals: Iterable[ProposalRecord]) -> int:
-    return max((proposal.round or 0 for proposal in proposals), default=0)
+def last_round(proposals: Sequence[ProposalRecord]) -> int:
+    """`proposals` are in the order they were made."""
+    return next((proposal.round for proposal in reversed(proposals) if proposal.round), 0)
 
 
 def round_summary(record: RoundRecord) -> Json:

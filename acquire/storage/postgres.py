@@ -30,6 +30,7 @@ class Postgres:
         try:
             self._engine = create_engine(
                 url.update_query_dict({**defaults, **url.query, "options": options}),
+                isolation_level="READ COMMITTED",  # A writer must see what the last holder of the lock committed.
                 pool_pre_ping=True,
                 pool_size=1,
                 max_overflow=-1,
@@ -51,8 +52,6 @@ class Postgres:
                     connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
                     number = None
                 else:
-                    # Each statement must see what the last holder of the lock committed.
-                    connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
                     number = connection.scalar(text(f"SELECT pg_current_xact_id(), pg_advisory_xact_lock({_LOCK})"))
                 yield connection
                 committing = number

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Select,
     Table,
     Text,
     bindparam,
@@ -36,6 +38,8 @@ from acquire.storage.tables import answers, assignments, campaigns, chunks, part
 LEASE_SECONDS = 60.0
 _CHUNK_BYTES = 32 * 2**20
 _KEYS_IN_A_QUERY = 900
+# Nearly every transaction asks this, and to build a query takes longer than to run it.
+_LATEST_REVISION = select(func.max(proposals.c.revision)).where(proposals.c.campaign_id == bindparam("campaign"))
 
 Record = TypeVar("Record", CampaignRecord, PartRecord, RoundRecord, ProposalRecord)
 Form = TypeVar("Form", bound=ProposalRecord)
@@ -107,9 +111,10 @@ class Store:
         self, campaign: int, form: "Callable[[Store, int, list[ProposalRecord]], list[Form]]"
     ) -> list[Form]:
         """Only those that have changed since the last call are read, and put through `form`."""
-        latest, count = self._latest(campaign), self.proposal_count(campaign)
+        latest = self._latest(campaign)
         seen, known = self._memory.get((campaign, form), (-1, {}))
-        if seen != latest or len(known) != count:
+        if seen != latest or not latest:  # Upgraded rows all have revision 0, which tells no two files apart.
+            count = self.proposal_count(campaign)
             seen, known = (seen, known) if seen < latest else (-1, {})
             which = (proposals.c.campaign_id == campaign, proposals.c.revision > seen)
             known = known | {r.key: r for r in form(self, campaign, self._all(ProposalRecord, proposals, *which))}
@@ -246,8 +251,7 @@ class Store:
         return [json.loads(answer) for answer in self.connection.scalars(query.where(*which))]
 
     def _latest(self, campaign: int) -> int:
-        query = select(func.max(proposals.c.revision)).where(proposals.c.campaign_id == campaign)
-        return self.connection.scalar(query) or 0
+        return self.connection.scalar(_LATEST_REVISION, {"campaign": campaign}) or 0
 
     def _revised(self, campaign: int) -> Json:
         """The clock keeps apart the revisions of a file and of one that replaced it."""
@@ -264,13 +268,17 @@ class Store:
         return [AnswerRecord(*row) for row in rows]
 
     def _all(self, record: type[Record], table: Table, *conditions: ColumnElement[bool]) -> list[Record]:
-        query = select(*(table.c[field.name] for field in fields(record))).where(*conditions)
-        return [record(*row) for row in self.connection.execute(query.order_by(*table.primary_key))]
+        return [record(*row) for row in self.connection.execute(_all_of(record, table).where(*conditions)).all()]
 
     def _insert(self, table: Table, **values: Any) -> int:
         key = self.connection.execute(insert(table).values(values)).inserted_primary_key
         assert key is not None
         return int(key[0])
+
+
+@cache
+def _all_of(record: Any, table: Table) -> "Select[*tuple[Any, ...]]":
+    return select(*(table.c[field.name] for field in fields(record))).order_by(*table.primary_key)
 
 
 def _as_they_are(store: Store, campaign: int, records: list[ProposalRecord]) -> list[ProposalRecord]:

@@ -58,7 +58,8 @@ class Proposer:
             record = store.campaign(campaign)
             if (record.budget, record.settings["edition"]) != (snapshot.record.budget, edition):
                 return False
-            if _counts(stored_trials(store, campaign)) != _counts(snapshot.trials):
+            trials = stored_trials(store, campaign)
+            if trials != snapshot.trials and _counts(trials) != _counts(snapshot.trials):
                 return False
             if outcome.round:
                 store.add_round(campaign, outcome.round)

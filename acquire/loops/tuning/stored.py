@@ -53,15 +53,19 @@ class StoredTuning:
         self.database = database
         self.id = id
         self._rows: tuple[int, Rows] | None = None
+        self._last: Snapshot | None = None  # Kept, with its index, while nothing changes.
 
     @retried
     def snapshot(self, store: Store | None = None) -> Snapshot:
         if store is None:
             with self.database.read() as opened:
                 return self.snapshot(opened)
-        record = store.campaign(self.id)
+        record, trials, last = store.campaign(self.id), stored_trials(store, self.id), self._last
         settings = TuningSettings.of(record)
-        return Snapshot(record, settings, stored_trials(store, self.id), self._table(store) if settings.table else None)
+        rows = self._table(store) if settings.table else None
+        if last is None or last.rows is not rows or (last.record, last.trials) != (record, trials):
+            self._last = last = Snapshot(record, settings, trials, rows)
+        return last
 
     def _table(self, store: Store) -> Rows:
         """The same object until the table is edited."""
