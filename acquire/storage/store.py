@@ -268,7 +268,8 @@ class Store:
         return [AnswerRecord(*row) for row in rows]
 
     def _all(self, record: type[Record], table: Table, *conditions: ColumnElement[bool]) -> list[Record]:
-        return [record(*row) for row in self.connection.execute(_all_of(record, table).where(*conditions)).all()]
+        query = _all_of(table, tuple(field.name for field in fields(record))).where(*conditions)
+        return [record(*row) for row in self.connection.execute(query).all()]
 
     def _insert(self, table: Table, **values: Any) -> int:
         key = self.connection.execute(insert(table).values(values)).inserted_primary_key
@@ -277,8 +278,8 @@ class Store:
 
 
 @cache
-def _all_of(record: Any, table: Table) -> "Select[*tuple[Any, ...]]":
-    return select(*(table.c[field.name] for field in fields(record))).order_by(*table.primary_key)
+def _all_of(table: Table, columns: tuple[str, ...]) -> "Select[*tuple[Any, ...]]":
+    return select(*(table.c[name] for name in columns)).order_by(*table.primary_key)
 
 
 def _as_they_are(store: Store, campaign: int, records: list[ProposalRecord]) -> list[ProposalRecord]:
