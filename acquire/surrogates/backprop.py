@@ -42,13 +42,14 @@ class _Workbench:
             for buffer in (self._flat, self._slope)
         )
         self._inputs = [torch.zeros(shape, dtype=dtype, device=shapes.device) for shape, dtype in shapes.inputs]
+        self._is_graph = trainer.uses_graph(shapes.device, len(self._inputs[-1]))
         self._replay: trainer.Replay | None = None
         self.lock = threading.Lock()
 
     def train(self, start: Sequence[Tensor], inputs: Sequence[Tensor]) -> None:
         """`inputs` are x, y, the masks' bank and the penalties, and then the schedule."""
         schedule = self._inputs[4:]
-        if self._replay is None and trainer.uses_graph(self._shapes.device, len(schedule[0])):
+        if self._is_graph and self._replay is None:
             self._replay = trainer.Replay(self._step, schedule)
         for ours, given in zip([*self.parameters, *self._inputs], [*start, *inputs], strict=True):
             ours[: len(given)] = given
@@ -80,9 +81,9 @@ class _Workbench:
                 slope = _BACKWARD[activation](
                     slope if masks is None else slope.mul_(masks[layer - 1]), before[layer - 1]
                 )
-        trainer.adam_step(
-            [self._flat.mul_(decay)], [self._slope], self._moments[:1], self._moments[1:], [self._count], rate, 0
-        )
+        # AdamW decays for free, but only by a number, which a graph would keep for the next fit.
+        weights, fused = (self._flat.mul_(1 - rate * decay), 0) if self._is_graph else (self._flat, decay.item())
+        trainer.adam_step([weights], [self._slope], self._moments[:1], self._moments[1:], [self._count], rate, fused)
         return rate
 
 
@@ -110,7 +111,7 @@ def train_dense(
     device, rates = lesson.x.device, trainer.one_cycle(lesson.rate, lesson.steps)
     bank, picks = masks or (rates[:0], batches[:, :0])
     strengths = rates[:0] if penalties is None else penalties[:, None, None]
-    inputs = [lesson.x, lesson.y, bank, strengths, rates, 1 - rates * lesson.weight_decay, batches, picks]
+    inputs = [lesson.x, lesson.y, bank, strengths, rates, torch.full_like(rates, lesson.weight_decay), batches, picks]
     # With room for more labels, the next round can use the same graph.
     room = 1 << max(len(lesson.x) - 1, 1023).bit_length() if device.type == "cuda" else len(lesson.x)
     sizes = [((room if place < 2 else len(t), *t.shape[1:]), t.dtype) for place, t in enumerate(inputs)]

@@ -35,7 +35,9 @@ class Categorical:
 
     def slopes(self, raw: Tensor, y: Tensor) -> Tensor:
         """Of each point's loss against the last layer, `[members, points, classes]`."""
-        return raw.softmax(-1).scatter_add_(-1, y[..., None], raw.new_full((*y.shape, 1), -1))
+        # Over a last axis shorter than a vector register, softmax is eight times slower.
+        probabilities = raw.softmax(-1) if self.classes >= 16 else raw.mT.softmax(1).mT
+        return probabilities.scatter_add_(-1, y[..., None], raw.new_full((*y.shape, 1), -1))
 
     def probabilities(self, outputs: Tensor) -> Tensor:
         """`[draws, points, classes]` to the mixture's `[points, classes]`."""
