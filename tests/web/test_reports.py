@@ -35,6 +35,13 @@ def test_figures_hold_the_campaigns_own_numbers():
     ]
 
 
+def test_the_band_of_an_accuracy_stays_between_none_and_all():
+    comparison = acquire.compare(animals(), surrogate="gp", seeds=2, budget=10, batch=5)
+    first, last = comparison["results"][0]["curve"]
+    first["interval"], last["interval"] = [-0.2, 0.9], [0.5, 1.3]
+    assert list(acquire.figures(comparison)["curves"].data[0].y) == [0.9, 1, 0.5, 0]
+
+
 def test_a_model_that_cannot_be_had_leaves_the_rest_of_the_report():
     class Own(acquire.surrogates.Ensemble):
         pass

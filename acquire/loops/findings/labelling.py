@@ -85,7 +85,7 @@ def _previews(snapshot: Snapshot, rows: list[int]) -> list[Json]:
     def cell(name: str, row: int) -> str:
         value = columns[name][row]
         text = f"{value:.4g}" if isinstance(value, float) else cell_text(value)
-        return text if kinds.get(name) in ("text", "image") else f"{name} {text}"
+        return text if kinds.get(name) in ("text", "image") else f"{name}={text}"
 
     previews = (", ".join(cell(name, row) for name in names) for row in range(len(rows)))
     cut = (text[:_LONGEST_PREVIEW] + "…" * (len(text) > _LONGEST_PREVIEW) for text in previews)

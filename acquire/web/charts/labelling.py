@@ -52,13 +52,13 @@ def _curve(status: Json, history: Json) -> Iterator[Panel]:
         if len(bounded) == len(graded) == 1:
             traces[1]["error_y"] = parts.whiskers(graded[0]["interval"][:1], traces[1]["y"], graded[0]["interval"][1:])
         chart = figure(traces, axis("labels trained on"), parts.metric_axis(metric))
-        yield Panel("learning_curve", "Learning curve", "On randomly drawn rows, with the 95% interval.", chart)
+        yield Panel("learning_curve", "Learning curve", "On held-out rows, with the 95% interval.", chart)
 
 
 def _graded(status: Json, graded: Json | None) -> Iterator[Panel]:
     if graded is None:
         return
-    rows, of_values = counted(graded["rows"], "random row"), status["task"] == "regress"
+    rows, of_values = counted(graded["rows"], "held-out row"), status["task"] == "regress"
     chart = parts.reliability_figure([parts.reliability(graded["reliability"])], of_values=of_values)
     yield Panel("reliability", "Reliability", f"On {rows}. Below the diagonal, the model is too sure.", chart)
     answers, predictions = graded["answers"], graded["predictions"]

@@ -10,8 +10,9 @@ Json = dict[str, Any]
 COLOURS = ("#2563eb", "#ea580c", "#059669", "#9333ea", "#db2777", "#0891b2", "#a16207", "#4b5563")
 GREY = "#9ca3af"
 SHARE = {"tickformat": ".0%"}
+LOG = {"type": "log", "exponentformat": "e", "minorloglabels": "complete"}
 _LONGEST_LABEL = 28
-_SHARES = ("accuracy", "balanced_accuracy", "coverage_90")
+SHARES = ("accuracy", "balanced_accuracy", "coverage_90")
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,11 @@ def safe(text: object) -> str:
 def number(value: object, metric: str = "") -> str:
     if not isinstance(value, float):
         return str(value)
-    return f"{value:.1%}" if metric in _SHARES else f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:.1%}" if metric in SHARES else f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def metric_axis(metric: str) -> Json:
-    return axis(metric.replace("_", " "), **(SHARE if metric in _SHARES else {}))
+    return axis(metric.replace("_", " "), **(SHARE if metric in SHARES else {}))
 
 
 def axis(title: object = "", **options: Any) -> Json:

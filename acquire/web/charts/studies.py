@@ -1,5 +1,6 @@
 """The reports of `compare` and `evaluate`."""
 
+import math
 from collections.abc import Iterator
 from statistics import fmean
 
@@ -10,6 +11,7 @@ from acquire.web.charts.parts import Json, Panel, Report, axis, colour_of, figur
 
 def comparison(found: Json) -> Report:
     traces, metric = [], found["metric"]
+    highest = 1 if metric in parts.SHARES else math.inf
     sentences = [
         f"Each strategy ran with {counted(found['seeds'], 'seed')}, graded on {counted(found['test_rows'], 'row')}."
     ]
@@ -17,7 +19,8 @@ def comparison(found: Json) -> Report:
         name, curve = result["strategy"], result["curve"]
         colour, labels = parts.GREY if name == "random" else colour_of(place), [point["labels"] for point in curve]
         if found["seeds"] > 1:
-            traces.append(parts.interval_band(labels, [point["interval"] for point in curve], colour))
+            intervals = [[min(max(end, 0), highest) for end in point["interval"]] for point in curve]
+            traces.append(parts.interval_band(labels, intervals, colour))
         traces.append(parts.line(labels, (point["mean"] for point in curve), colour, name))
         if result["labels_to_match"] is not None:
             sentences.append(f"{name} matches random's last {metric} with {result['labels_saved']:.0%} fewer labels.")
@@ -73,10 +76,9 @@ def _cost(results: list[Json], score: str) -> Iterator[Panel]:
                 | {"mode": "markers+text", "cliponaxis": False}
                 for place, r in enumerate(results)
             ]
-            chart = figure(traces, axis(title, type="log"), parts.metric_axis(score))
-            yield Panel(
-                f"cost {cost}", "Quality against cost", f"{'Lower' if score == 'nll' else 'Higher'} is better.", chart
-            )
+            chart = figure(traces, axis(title, **parts.LOG), parts.metric_axis(score))
+            caption = f"{'Lower' if score == 'nll' else 'Higher'} and further left is better."
+            yield Panel(f"cost {cost}", f"Quality against {title}", caption, chart)
 
 
 def _shifts(results: list[Json], metric: str) -> Iterator[Panel]:

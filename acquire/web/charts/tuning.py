@@ -59,7 +59,7 @@ def _sentences(status: Json, done: list[Json]) -> Iterator[str]:
 
 def _result_axis(name: str, values: list[float]) -> Json:
     is_wide = min(values) > 0 and max(values) > _WIDE_RANGE * min(values)
-    return axis(name, **({"type": "log", "exponentformat": "e"} if is_wide else {}))
+    return axis(name, **(parts.LOG if is_wide else {}))
 
 
 def _progress(space: Space, done: list[Json]) -> Iterator[Panel]:
@@ -133,7 +133,7 @@ def _slice(piece: Json, around: str) -> Panel:
         x, best = parts.named_axis(name, values), values.index(piece["best"]) if piece["best"] in values else None
     else:
         traces = [parts.band(values, piece["low"], piece["high"]), parts.line(values, middle)]
-        x, best = axis(name, **({"type": "log", "exponentformat": "e"} if piece["log"] else {})), piece["best"]
+        x, best = axis(name, **(parts.LOG if piece["log"] else {})), piece["best"]
     mark = {"type": "line", "x0": best, "x1": best, "yref": "paper", "y0": 0, "y1": 1}
     shapes = [mark | {"line": {"color": GREY, "dash": "dot", "width": 1}}] * (best is not None)
     caption = f"With the rest as in trial {around}, and the 90% band."

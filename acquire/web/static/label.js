@@ -102,7 +102,7 @@ function showChoices() {
   const isValue = queue?.classes === null;
   offers = isValue ? [] : choices.matching($("answer").value);
   const hint = isValue ? "a number" : choices.isClosed ? "a class" : "a class, or a new one";
-  $("answer").placeholder = `${offers[0]?.key ? "Press a number, or type" : "Type"} ${hint}, then Enter`;
+  $("answer").placeholder = offers[0]?.key ? "Press a number, or type a class" : `Type ${hint}, then Enter`;
   const drawn = JSON.stringify([offers, highlighted]);
   if ($("choices").dataset.drawn === drawn) return; // A button that is replaced mid-click loses the click.
   $("choices").dataset.drawn = drawn;
