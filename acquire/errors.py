@@ -38,5 +38,5 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def without_passwords(text: str) -> str:
     """Of any database URL in it, even a mistyped one."""
-    text = re.sub(r"(\w:/+[^:/@\s]*):.*@", r"\1:***@", text)
-    return re.sub(r"(?i)(password=)[^&\s]+", r"\1***", text)
+    text = re.sub(r"(?i)(password=)[^&\s]+", r"\1***", text)
+    return re.sub(r"(\w:/+[^:/@\s]*):.*@", r"\1:***@", text)

@@ -55,7 +55,8 @@ def class_costs(source: CostSource, classes: Sequence[str]) -> ClassCosts:
     if stray := next((row for row, truth in enumerate(truths) if truth and truth not in classes), -1) + 1:
         raise InputError(f"{places[stray - 1]}: {truths[stray - 1]!r} is no class. The model has {listed(classes)}.")
     named = [action or "" for action in read_classes(typed, places.__getitem__, [DEFER, *classes], closed=False)]
-    actions = list(dict.fromkeys([*(classes if set(named) <= {DEFER, *classes} else ()), *named]))
+    has_own_actions = len(set(named) - {DEFER}) > 1 and set(named).isdisjoint(classes)
+    actions = list(dict.fromkeys([*(() if has_own_actions else classes), *named]))
     matrix = np.full((len(classes), len(actions)), np.nan)
     decimal = "," if isinstance(given, Table) and given.decimal == "," else None
     costs = read_numbers(cells, places.__getitem__, ". Give a cost.", decimal)

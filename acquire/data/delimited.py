@@ -33,7 +33,10 @@ def delimited_tables(source: str, blocks: Iterable[str], expected: Collection[st
     """One for each block of whole records. The first block holds the header."""
     blocks = iter(blocks)
     first = next(blocks, "")
-    delimiter = _delimiter(list(islice(_lines(first), HEADER_WITHIN)), expected)
+    lines = list(islice(_lines(first), HEADER_WITHIN))
+    if lines and "\0" in lines[0]:
+        raise InputError(f"{source} is no text, or is UTF-16 without a byte-order mark. Save it as UTF-8.")
+    delimiter = _delimiter(lines, expected)
     header = Header.among(source, _records(source, first, delimiter, 1), expected, "line")
     next_line = next((line for line, _ in _records(source, first, delimiter, 1) if line > header.line), None)
     body = first[sum(map(len, islice(_lines(first), next_line - 1))) :] if next_line else ""
@@ -57,7 +60,7 @@ def _delimiter(lines: list[str], expected: Collection[str]) -> str:
                 return delimiter
     from clevercsv import Detector
 
-    sample = "".join(line[:_SAMPLE_OF_LINE].rstrip("\r\n") + "\n" for line in lines)
+    sample = "".join(line[:_SAMPLE_OF_LINE].rstrip("\r\n") + "\n" for line in lines).replace("\0", "")
     dialect = Detector().detect(sample, delimiters=DELIMITERS) if sample.strip() else None
     return (dialect and dialect.delimiter) or ","
 

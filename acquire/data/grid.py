@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from acquire.data.cells import Column, cell_text, filled, fold, tidied
+from acquire.data.cells import Column, cell_text, filled, flags, fold, tidied
 from acquire.data.limits import check_shape
 from acquire.data.table import Table, column_names
 from acquire.errors import InputError, counted, listed
@@ -70,7 +71,19 @@ class Header:
         # pandas leaves the name of its first column, the index, empty.
         if unnamed := [name for name in list(columns)[1:] if name not in self.cells]:
             note(f"{source}: the header, on {unit} {self.line}, has no name for {listed(unnamed)}. Is it the header?")
-        return Table(source, columns, lines, unit)
+        table = Table(source, columns, lines, unit)
+        if not (again := self._repeats(cells)):
+            return table
+        note(f"{table.place(again[0])} repeats the header; left out {counted(len(again), f'such {unit}')}.")
+        return table.take(np.delete(np.arange(len(table)), again).tolist())
+
+    def _repeats(self, cells: Sequence[Column]) -> list[int]:
+        """As in files that were joined, where a byte-order mark may come along."""
+        named = [(name, column) for name, column in zip(self.cells, cells, strict=True) if name]
+        if len(named) < 2:
+            return []
+        rows = np.flatnonzero(flags(pc.equal(named[-1][1], named[-1][0]))).tolist()
+        return [row for row in rows if all(column[row].as_py().lstrip("\ufeff") == name for name, column in named)]
 
 
 def _header_position(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:

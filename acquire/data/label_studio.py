@@ -31,18 +31,26 @@ def read_tasks(path: Path, target: str, person_column: str) -> Table:
     try:
         tasks = json.loads(decode(file_bytes(path)), parse_int=str, parse_float=str)
         tasks = [tasks] if isinstance(tasks, dict) else tasks
-        rows = [_row(f"{path}, task {n}", task, target, person_column) for n, task in enumerate(tasks, 1)]
+        results = (r for task in tasks for a in _annotations(task) for r in a.get("result") or ())
+        is_named = any(_is_of(result, target) for result in results)
+        rows = [_row(f"{path}, task {n}", task, target, person_column, is_named) for n, task in enumerate(tasks, 1)]
     except InputError:
         raise
     except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
         raise InputError(f"{path} is no list of Label Studio tasks. Export them there as JSON or JSON-MIN.") from None
+    firsts: dict[str, str] = {}
+    for place, (id, answer, person) in enumerate(rows):  # JSON-MIN has an entry for each annotation.
+        if answer and firsts.setdefault(id, answer) != answer:
+            note(f"{path}, task {place + 1}: id {id!r} has the answers {firsts[id]}, {answer}; took the first.")
+            rows[place] = id, firsts[id], person
     columns = {
         name: text_column(row[place] for row in rows) for place, name in enumerate(("id", target, person_column))
     }
     return Table(str(path), columns, range(1, len(rows) + 1), "task")
 
 
-def _row(place: str, task: Mapping[str, Any], target: str, person_column: str) -> tuple[str, str, str]:
+def _row(place: str, task: Mapping[str, Any], target: str, person_column: str, is_named: bool) -> tuple[str, str, str]:
+    """Unless a control `is_named` after the target, an annotation's only result is the answer."""
     is_full = isinstance(task.get("data"), dict)
     data = task["data"] if is_full else task
     if (id := data.get(_OUR_ID, data.get("id") if is_full or "annotator" not in task else None)) is None:
@@ -56,18 +64,24 @@ def _row(place: str, task: Mapping[str, Any], target: str, person_column: str) -
             others = listed(name for name in task if name not in _BOOKKEEPING)
             note(f"{place} has no {target!r}, only {others}. Give the control that name, or export the full JSON.")
         return id, _one(place, task[names[0]]) if names else "", data.get(person_column, "")
-    given = [a for a in task.get("annotations") or task.get("completions") or () if not a.get("was_cancelled")]
-    answers = [
-        found for a in sorted(given, key=lambda a: not a.get("ground_truth")) if (found := _answer(place, a, target))
-    ]
+    given = sorted(_annotations(task), key=lambda a: not a.get("ground_truth"))
+    answers = [found for a in given if (found := _answer(place, a, target, is_named))]
     if len(set(answers)) > 1:
         note(f"{place} has the answers {listed(dict.fromkeys(answers))}; took {answers[0]!r}.")
     return id, answers[0] if answers else "", data.get(person_column, "")
 
 
-def _answer(place: str, annotation: Mapping[str, Any], target: str) -> str:
-    results = annotation.get("result") or []
-    results = [result for result in results if fold(result.get("from_name", "")) == fold(target)] or results
+def _annotations(task: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    given = isinstance(task.get("data"), dict) and (task.get("annotations") or task.get("completions"))
+    return [annotation for annotation in given or () if not annotation.get("was_cancelled")]
+
+
+def _is_of(result: Mapping[str, Any], target: str) -> bool:
+    return fold(result.get("from_name", "")) == fold(target)
+
+
+def _answer(place: str, annotation: Mapping[str, Any], target: str, is_named: bool) -> str:
+    results = [result for result in annotation.get("result") or () if not is_named or _is_of(result, target)]
     if len(results) > 1:
         raise InputError(f"{place} has {len(results)} results. Name the control that holds the answer {target!r}.")
     return _one(place, results[0]["value"]) if results else ""

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from acquire.data.cells import fold, text_column
-from acquire.data.numbers import decimal_mark, is_blank, numbers, two_way_cells
+from acquire.data.conventions import stated
+from acquire.data.numbers import decimal_mark, is_blank, numbers, one_way_counts, two_way_cells
 from acquire.errors import InputError, counted, listed, nearest
 from acquire.notes import note
 
@@ -49,11 +50,12 @@ def read_numbers(
 ) -> list[float | None]:
     """None for an empty cell, or one such as NA. `decimal` is the mark to take where the cells leave it open."""
     text = text_column(cells)
-    mark = decimal_mark(text) or decimal
+    mark = decimal_mark(text) or (None if all(one_way_counts(text)) else decimal)
     if mark is None:
         row = int(two_way_cells(text).argmax())
+        sign = "comma" if "," in cells[row] else "point"
         raise InputError(
-            f"{place(row)}: {cells[row]!r} could have a decimal comma or grouped thousands. "
+            f"{place(row)}: {cells[row]!r} could have a decimal {sign} or grouped thousands. "
             "Say which with --decimal comma or --decimal point."
         )
     values, blank = numbers(text, mark), is_blank(text)
@@ -61,6 +63,9 @@ def read_numbers(
         raise InputError(f"{place(wrong[0])}: {cells[wrong[0]]!r} is not a finite number{fix}")
     if huge := np.flatnonzero(np.abs(values) > _LARGEST_VALUE).tolist():
         raise InputError(f"{place(huge[0])}: {cells[huge[0]]!r} is beyond {_LARGEST_VALUE:g}. Use a larger unit.")
+    if mark == "," and not stated().decimal:
+        for row in [row for row in np.flatnonzero(two_way_cells(text)).tolist() if "." in cells[row]][:1]:
+            note(f"{place(row)}: took {cells[row]!r} as {values[row]:g}, beside decimal commas. See --decimal.")
     percent = [row for row, cell in enumerate(cells) if cell.endswith("%")]
     if 0 < len(percent) < np.count_nonzero(~blank):
         note(f"{place(percent[0])}: took {cells[percent[0]]!r} as {values[percent[0]]:g}, beside answers with no %.")

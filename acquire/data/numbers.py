@@ -23,6 +23,11 @@ def is_blank(text: Column) -> NDArray[np.bool_]:
     return flags(pc.is_in(pc.utf8_lower(text), _NO_VALUE))
 
 
+def is_code(text: Column) -> NDArray[np.bool_]:
+    """As numbers, a postcode would lose its zeros, a telephone number its plus, and a long serial its digits."""
+    return flags(pc.match_substring_regex(text, r"^(0\d+|\+\d+|-?\d{16,})$"))
+
+
 def numbers(column: Column, decimal: str = ".") -> NDArray[np.float64]:
     """NaN where a cell is no finite number. `decimal` settles cells that read both ways, such as 1,234."""
     values = plain_numbers(column) if decimal == "." or is_numeric(column) else None
@@ -33,15 +38,20 @@ def numbers(column: Column, decimal: str = ".") -> NDArray[np.float64]:
 
 
 def decimal_mark(column: Column) -> str | None:
-    """The mark that reads the most cells, or None if both do and they disagree about a comma."""
+    """The mark that reads the most cells. None if some read both ways, and neither a flag nor the rest settle it."""
     if plain_numbers(column) is not None or not flags(pc.match_substring(column, ",")).any():
         is_grouped = stated().decimal == "," and not is_numeric(column) and doubtful_point(column) is not None
         return "," if is_grouped else "."
-    by_point, by_comma = _read(column, "."), _read(column, ",")
-    lead = np.isfinite(by_point).sum() - np.isfinite(by_comma).sum()
-    if lead == 0 and two_way_cells(column).any():
+    points, commas = one_way_counts(column)
+    if (stated().decimal or bool(points) == bool(commas)) and two_way_cells(column).any():
         return stated().decimal
-    return "," if lead < 0 else "."
+    return "," if commas > points else "."
+
+
+def one_way_counts(text: Column) -> tuple[int, int]:
+    """Of the cells that are numbers only with a decimal point, and only with a decimal comma."""
+    by_point, by_comma = (np.isfinite(_read(text, mark)) for mark in ".,")
+    return int(np.sum(by_point & ~by_comma)), int(np.sum(by_comma & ~by_point))
 
 
 def doubtful_point(text: Column) -> int | None:

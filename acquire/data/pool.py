@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from acquire.data.arrays import Array, ArrayFile, flat_rows
-from acquire.data.cells import Column, as_text, filled, flags, is_numeric
+from acquire.data.cells import Column, as_text, filled, is_numeric
 from acquire.data.columns import Kind, values_of
 from acquire.data.images import ImageFile, image_path
-from acquire.data.numbers import is_blank
+from acquire.data.numbers import is_blank, is_code
 from acquire.data.parquet_columns import ParquetColumns, packed
 from acquire.data.writing import Cell
 
@@ -224,9 +224,7 @@ def _cells(column: Column, spelling: str | None, as_numbers: bool) -> list[Cell]
         return [_number(cell) if isinstance(cell, float) else cell for cell in cells]
     if not as_numbers:
         return [cell or None for cell in cells]
-    # As numbers, a postcode would lose its zeros, a telephone number its plus, and a long serial its digits.
-    fragile = flags(pc.match_substring_regex(column, r"^(0\d+|\+\d+|-?\d{16,})$"))
-    values = np.where(fragile, np.nan, values_of(column, "number", spelling))
+    values = np.where(is_code(column), np.nan, values_of(column, "number", spelling))
     read = zip(cells, values.tolist(), is_blank(column), strict=True)
     return [None if blank else cell if np.isnan(value) else _number(value) for cell, value, blank in read]
 

@@ -5,7 +5,6 @@ import io
 import json
 import os
 import re
-import zipfile
 import zlib
 from collections.abc import Callable, Collection
 from itertools import islice
@@ -15,15 +14,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from numpy import base_repr
 
 from acquire.data.cells import Column, cell_text, fold, is_numeric, text_column, tidied
 from acquire.data.delimited import DELIMITERS, delimited_tables
-from acquire.data.grid import HEADER_WITHIN, Header
-from acquire.data.limits import LONGEST_CELL, MOST_SHEET_CELLS, check_archive, check_shape, check_size, most_unpacked
+from acquire.data.grid import HEADER_WITHIN
+from acquire.data.limits import LONGEST_CELL, check_shape, check_size, most_unpacked
 from acquire.data.table import Table, column_names
+from acquire.data.workbooks import workbook_table
 from acquire.errors import InputError, listed
-from acquire.notes import note
 
 PathLike = str | os.PathLike[str]
 
@@ -131,39 +129,6 @@ def _from_delimited(source: str, content: bytes, expected: Collection[str]) -> T
     return next(delimited_tables(source, [decode(content)], expected))
 
 
-def _from_workbook(source: str, content: bytes, expected: Collection[str]) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        _check_workbook(source, content)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        visible = (meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible)
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{source} is not a workbook that can be read ({error}). Save it again as .xlsx.") from None
-    if len(sheets) > 1:
-        note(f"{source} has several sheets; only the first, {sheets[0].name!r}, was read.")
-    rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
-    records = list(enumerate(([cell_text(cell) for cell in row] for row in rows), 1))
-    header = Header.among(source, records, expected, "row")
-    return header.table_of(records[header.line :])
-
-
-def _check_workbook(source: str, content: bytes) -> None:
-    """Calamine holds every cell up to the last that is filled, however far off that is."""
-    check_archive(source, io.BytesIO(content), len(content))
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for name in (name for name in archive.namelist() if "worksheets/" in name and name.endswith(".xml")):
-            places = re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', archive.read(name))
-            columns = max((int(letters, 36) for letters in {letters for letters, _ in places}), default=10)
-            width = sum((int(digit, 36) - 9) * 26**power for power, digit in enumerate(base_repr(columns, 36)[::-1]))
-            if width * max((int(row) for _, row in places), default=0) > MOST_SHEET_CELLS:
-                raise InputError(
-                    f"{source} has a sheet that spans over {MOST_SHEET_CELLS:,} cells, which is the limit. "
-                    "Delete any stray cell far from the table, or save it as .csv."
-                )
-
-
 def from_json_lines(source: str, text: str, first_line: int = 1) -> Table:
     rows = {}
     for number, line in enumerate(io.StringIO(text, newline=None), first_line):
@@ -226,7 +191,7 @@ _READERS: dict[str, Callable[[str, bytes, Collection[str]], Table]] = {
     ".csv": _from_delimited,
     ".tsv": _from_delimited,
     ".txt": _from_delimited,
-    ".xlsx": _from_workbook,
+    ".xlsx": workbook_table,
     ".parquet": _from_parquet,
     **dict.fromkeys([".jsonl", ".ndjson"], lambda source, content, expected: from_json_lines(source, decode(content))),
 }

@@ -1,7 +1,9 @@
 """Reads YAML 1.2, where 1e-5 is a number and `no` is text. JSON is YAML too."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from acquire.data.reading import decode, file_bytes
 from acquire.errors import InputError
@@ -25,7 +27,7 @@ def read_yaml(path: Path) -> object:
     if path.stat().st_size > _LARGEST or len(text := decode(file_bytes(path))) > _LARGEST:
         raise InputError("it is over 1 MiB, the limit for YAML. Give many rows as a table.")
     try:
-        _check_size(YAML(typ="safe", pure=True).parse(text))
+        _check_size(_checking_commas(YAML(typ="safe", pure=True).parse(text), text))
         return reader.load(text)
     except (YAMLError, ValueError) as error:
         if isinstance(error, InputError):
@@ -33,6 +35,26 @@ def read_yaml(path: Path) -> object:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         place = f"line {mark.line + 1} " if mark else "it "
         raise InputError(f"{place}is not valid YAML ({problem}). Check its brackets and indentation.") from None
+
+
+def _checking_commas(events: Iterable[Any], text: str) -> Iterator[Any]:
+    """To YAML, `[0,5, 1,5]` is four numbers. A comma with no space, among others with one, gives it away."""
+    before, tight, is_spaced = None, None, False
+    for event in events:
+        if not hasattr(event, "value"):
+            before, tight, is_spaced = None, None, False
+        else:
+            gap = text[before.end_mark.index : event.start_mark.index] if before else ""
+            is_spaced |= gap == ", "
+            if before and gap == ",":
+                tight = re.fullmatch(r"[+-]?\d+,\d+", text[before.start_mark.index : event.end_mark.index]) or tight
+            if tight and is_spaced:
+                raise InputError(
+                    f"line {event.start_mark.line + 1} has {tight[0]}, which could be one number or two. "
+                    "Write one with a decimal point and no grouping, or two with a space after the comma."
+                )
+            before = event
+        yield event
 
 
 def _check_size(events: Iterable[object]) -> None:

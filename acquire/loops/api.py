@@ -248,7 +248,7 @@ def copy(name: str | None = None, *, to: Location, new_name: str | None = None, 
 
     if not to:
         raise InputError("copy needs a database to copy to. Add --to FILE, or a URL.")
-    return copy_campaign(Database(db), name, Database(to), new_name)
+    return copy_campaign(Database(db), name, to, new_name)
 
 
 def _on(cluster: str | None, campaign: AnyCampaign) -> AnyCampaign:

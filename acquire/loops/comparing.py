@@ -77,6 +77,8 @@ def compare(
         for name, found in zip([*arms] * seeds, replayed, strict=True):
             curves[name].append({labels: metrics[metric] for labels, metrics in found.items()})
             update(advance=1)
+    if not all(map(all, curves.values())):
+        raise InputError("A replay ended before it had two different answers to learn from. Raise --budget.")
     means = {name: mean_curve(found) for name, found in curves.items()}
     sign = 1 if draft.settings.task == "classify" else -1
     return {

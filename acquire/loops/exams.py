@@ -61,6 +61,9 @@ class Paper:
         strangers = []
         if self.hold_out:
             is_held = np.isin(list(map(fold, test.labels.to_pylist())), list(map(fold, self.hold_out)))
+            known = {*classes, *test.distinct_labels}
+            if stray := next((name for name in self.hold_out if fold(name) not in map(fold, known)), None):
+                raise InputError(f"--hold-out: {stray!r} is no class of the test rows. {suggest(stray, sorted(known))}")
             if is_held.all() or not is_held.any():
                 raise InputError(f"The test rows must have some of {listed(self.hold_out)}, and some others.")
             strangers.append(replace(test, parts=[test.parts[0].take(np.flatnonzero(is_held))]))

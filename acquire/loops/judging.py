@@ -14,7 +14,7 @@ from acquire.data.pool import Part
 from acquire.data.reading import read_table
 from acquire.data.results import comma_of
 from acquire.data.table import Table
-from acquire.errors import InputError, listed
+from acquire.errors import InputError, counted, listed
 from acquire.evaluation.assessment import Exam, Observed
 from acquire.evaluation.forecasts import ClassForecast, Floats, Forecast, ValueForecast, normalised
 from acquire.loops.evaluating import assessed, summary
@@ -31,21 +31,22 @@ from acquire.storage.records import Json
 _PREFIXES = ("p_", "prob_", "proba_", "probability_")
 
 
-def evaluate_campaign(campaign: Any, paper: Paper, device: str | None) -> Json:
+def evaluate_campaign(campaign: Any, paper: Paper, device: str | None, target: str | None) -> Json:
     if not hasattr(campaign, "review"):
         raise InputError(f"evaluate takes a labelling campaign, and {campaign.name!r} is none. See `acquire report`.")
-    return evaluate_model(campaign.model(device=device), paper, Snapshot.of(campaign._stored))
+    return evaluate_model(campaign.model(device=device), paper, Snapshot.of(campaign._stored), target)
 
 
-def evaluate_model(predictor: Predictor, paper: Paper, snapshot: Snapshot | None) -> Json:
+def evaluate_model(predictor: Predictor, paper: Paper, snapshot: Snapshot | None, target: str | None) -> Json:
     """With no test rows, a campaign's own serve. It was calibrated on those, so its raw figures lead."""
     core, about = predictor._core, predictor.about
     if not isinstance(core, Trained):
         raise InputError("evaluate takes a labelling campaign's model. For tuning, see `acquire report`.")
-    settings = LabellingSettings(schema=vars(core.schema), task=about["task"], folder=".")
+    schema = replace(core.schema, target=target) if target and paper.test is not None else core.schema
+    settings = LabellingSettings(schema=vars(schema), task=about["task"], folder=".")
     with held_notes():
         own = None if paper.test is not None else _own_rows(snapshot)
-        read = paper.read(core.schema, Part({}, core.spellings), settings, core.classes or [], own)
+        read = paper.read(schema, Part({}, core.spellings), settings, core.classes or [], own)
     exam = read.exam(core.encoder, Cache.of_user(), core.model.device)
     temperature = None if own or core.calibration.temperature[0] == 1 else float(core.calibration.temperature[0])
     result = {"surrogate": about["surrogate"], **assessed(core.model, temperature, exam)}
@@ -62,11 +63,11 @@ def _own_rows(snapshot: Snapshot | None) -> Part:
     return replace(part, columns={**part.columns, snapshot.settings.target: pa.array(answers, pa.large_string())})
 
 
-def evaluate_predictions(source: Rows, target: str, paper: Paper) -> Json:
+def evaluate_predictions(source: Rows, target: str, paper: Paper, id: str | None) -> Json:
     """The answers stand beside the predictions, or in the test file under the same ids or in the same order."""
     with held_notes():
         table = _table(source, [target, "id", "prediction", "std"])
-        truths = table if paper.test is None else _aligned(_table(paper.test, [target, "id"]), table)
+        truths = table if paper.test is None else _aligned(_table(paper.test, [target, id or "id"]), table, id)
         cells = truths.text(truths.require(target, "the right answers; or give them with --test"))
         raw = _forecast(table, target, cells)
         answers: Sequence[Any] = (
@@ -98,16 +99,33 @@ def _table(source: Any, expected: list[str]) -> Table:
     return table
 
 
-def _aligned(test: Table, predictions: Table) -> Table:
+def _aligned(test: Table, predictions: Table, id_column: str | None) -> Table:
+    """`acquire predict` names its ids `id`, whatever their column was."""
     ours, theirs = predictions.find("id"), test.find("id")
+    if id_column:
+        ours, theirs = predictions.find(id_column) or ours, test.require(id_column, "--id")
     if ours and theirs:
-        rows = {id: row for row, id in enumerate(test.text(theirs))}
-        if stray := next((id for id in predictions.text(ours) if id not in rows), None):
+        predicted, rows = _rows_by_id(predictions, ours), _rows_by_id(test, theirs)
+        if (stray := next((id for id in predicted if id not in rows), None)) is not None:
             raise InputError(f"{test.source} has no row with id {stray!r}, which {predictions.source} predicts.")
-        return test.take([rows[id] for id in predictions.text(ours)])
+        if missing := len(rows) - len(predicted):
+            note(
+                f"{predictions.source} has no prediction for {counted(missing, 'test row')}; only the rest are graded."
+            )
+        return test.take([rows[id] for id in predicted])
+    if ours or theirs:
+        note(f"Only one of {test.source} and {predictions.source} has ids, so rows were paired in order. See --id.")
     if len(test) != len(predictions):
         raise InputError(f"{test.source} and {predictions.source} differ in length. Give both an id column.")
     return test
+
+
+def _rows_by_id(table: Table, column: str) -> dict[str, int]:
+    rows: dict[str, int] = {}
+    for row, id in enumerate(table.text(column)):
+        if rows.setdefault(id, row) != row:
+            raise InputError(f"{table.place(row)}: the id {id!r} stands twice. Keep one, or name other ids with --id.")
+    return rows
 
 
 def _forecast(table: Table, target: str, answers: list[str]) -> Forecast:

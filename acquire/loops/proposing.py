@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from acquire.errors import counted
 from acquire.loops.fitting import Fitter
 from acquire.loops.people import Asker
 from acquire.loops.rounds import Outcome, play
 from acquire.loops.snapshot import Snapshot
 from acquire.loops.stored import StoredCampaign
 from acquire.loops.tally import budget_left, last_round
+from acquire.notes import note
 from acquire.storage.backend import retried
 from acquire.storage.records import ProposalRecord, RoundRecord
 from acquire.storage.store import Store
@@ -35,6 +37,9 @@ class Proposer:
             settings = replace(settings, batch=size or settings.batch, device=device or settings.device)
             outcome = play(replace(snapshot, settings=settings), self.fitter)
             if outcome == Outcome() or self._claim(snapshot, outcome, holder, asker):
+                if outcome.joined:
+                    rows = counted(len(outcome.joined), "earlier pick")
+                    note(f"To stay a fair sample, the larger audit takes over {rows}, which no longer train the model.")
                 return outcome.batch
 
     @retried
@@ -49,6 +54,7 @@ class Proposer:
                 store.add_proposals(campaign, [replace(proposal, holder=holder) for proposal in outcome.batch])
                 if asker:
                     asker.take(store, campaign, [proposal.key for proposal in outcome.batch])
+            store.set_reasons(campaign, outcome.joined)
             if (grade := outcome.grade) is not None:
                 store.update_campaign(campaign, grade=grade)
                 if grade["metrics"] and (settled := _settled_round(snapshot.proposals)):

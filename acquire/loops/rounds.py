@@ -9,7 +9,7 @@ import torch
 
 from acquire.data.pool import Pool, Positions
 from acquire.errors import AcquireError, counted, listed
-from acquire.loops.audit import split_open_rows
+from acquire.loops.audit import overtaken, split_open_rows
 from acquire.loops.devices import explaining_memory, find_device
 from acquire.loops.fitting import Encoded, Fitter, forecasts
 from acquire.loops.grading import audit_predictions, grade_of
@@ -27,11 +27,15 @@ from acquire.strategies.model_free import CoverPool
 
 @dataclass(frozen=True)
 class Outcome:
-    """A grade of the answers so far, if a model was fitted, and a round with its batch, if rows could be asked for."""
+    """A grade of the answers so far, if a model was fitted, and a round with its batch, if rows could be asked for.
+
+    `joined` are the new reasons of earlier proposals that have become audit rows.
+    """
 
     grade: Json | None = None
     round: RoundRecord | None = None
     batch: list[ProposalRecord] = field(default_factory=list)
+    joined: dict[str, Json] = field(default_factory=dict)
 
 
 @torch.inference_mode(False)  # The caller's own model may be in it.
@@ -41,6 +45,9 @@ def play(snapshot: Snapshot, fitter: Fitter) -> Outcome:
     open_rows, taken_rows = snapshot.open_and_taken()
     left = 0 if is_goal_met(settings, graded) else budget_left(snapshot.record.budget, snapshot.proposals)
     size = min(settings.batch, len(open_rows), len(open_rows) if left is None else left)
+    if joined := overtaken(snapshot, open_rows, size):
+        proposals = [replace(p, reason=joined.get(p.key, p.reason)) for p in snapshot.proposals]
+        return replace(play(replace(snapshot, proposals=proposals), fitter), joined=joined)
     is_due = snapshot.is_ready and bool(snapshot.test or snapshot.audited) and graded.get("version") != snapshot.version
     if not size and not is_due:
         return Outcome()

@@ -92,11 +92,11 @@ def evaluate(
     if set or hold_out or (surrogate is not None and model is None):
         raise InputError("--surrogate, --set and --hold-out are for fitting. Give TRAIN, a file of labelled rows.")
     if predictions is not None:
-        return judging.evaluate_predictions(predictions, target or "label", paper)
+        return judging.evaluate_predictions(predictions, target or "label", paper, id)
     if model is not None:
         given: Any = model if hasattr(model, "about") else load_model(str(model), surrogate=surrogate, device=device)
-        return judging.evaluate_model(given, paper, None)
-    return judging.evaluate_campaign(resume(name, db=db), paper, device)
+        return judging.evaluate_model(given, paper, None, target)
+    return judging.evaluate_campaign(resume(name, db=db), paper, device, target)
 
 
 def load_model(

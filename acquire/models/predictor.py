@@ -110,8 +110,10 @@ class Predictor:
                 yield source, core.read(source, spellings)
 
     def _as_rows(self, X: Any) -> Any:
-        """A model of a table also takes its columns' values in their order, or a list of dicts."""
+        """A model of a table also takes its columns' values in their order, or a dict for each row."""
         columns = self._core.columns
+        if columns and isinstance(X, Mapping) and X and all(np.ndim(cell) == 0 for cell in X.values()):
+            X = [X]
         if not columns or not isinstance(X, np.ndarray | list | tuple | pd.Series):
             return np.asarray(X) if isinstance(X, list | tuple) else X
         frame = pd.DataFrame(X if isinstance(X, np.ndarray) and X.ndim < 3 else list(map(_plain, X)))

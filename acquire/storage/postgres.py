@@ -99,6 +99,7 @@ class Postgres:
 
 def _url(location: str, name: str) -> URL:
     # An @ or a / that nobody escaped is part of the password. Read as the host, it would show up in errors.
+    location = re.sub(r"[?&](user|password)=[^&]*", lambda m: m[0].replace("@", "%40"), location)
     escaped = re.sub(
         r"(?<=://)([^:/@]*):(.*)@", lambda m: f"{m[1]}:{quote(unquote(m[2]), safe='')}@", location, count=1
     )

@@ -78,6 +78,8 @@ def _path(location: str, name: str) -> Path | None:
     if location == ":memory:":
         return None
     path = Path(os.path.expanduser(location)).resolve()
+    if not os.path.exists(path) and re.search(r"(^|\s)(host|dbname|password)=|^[^/\\:]+:[^\\]*@", location):
+        raise InputError("That database looks like a server. Write it like postgresql://USER:PASSWORD@HOST/DATABASE.")
     if path.is_dir():
         raise InputError(f"{name} is a folder. Give --db a file, such as {Path(name) / 'acquire.db'}.")
     if not path.parent.is_dir():

@@ -65,7 +65,9 @@ def results_form(id: int, house: AtHouse) -> Response:
     shown = [
         (key, {name: value_text(value) for name, value in values.items()}) for key, values in rows[:_MOST_IN_A_FORM]
     ]
-    return _page("results.html", id=id, status=status, rows=shown, targets=status.get("targets", ["reward"]))
+    stored = {t.key: t.results for t in campaign._stored.snapshot().trials} if status["kind"] == "tuning" else {}
+    targets = status.get("targets", ["reward"])
+    return _page("results.html", id=id, status=status, rows=shown, targets=targets, stored=stored)
 
 
 @router.get("/docs")

@@ -14,7 +14,9 @@ from helpers import animals, exported, start
 import acquire
 from acquire import InputError
 from acquire.data import delimited, parquet_columns
+from acquire.data.labels import read_numbers
 from acquire.data.reading import read_table
+from acquire.data.yaml_files import read_yaml
 from acquire.models import encoder, feature_cache
 
 
@@ -148,3 +150,54 @@ def test_input_past_a_limit_is_refused(monkeypatch):
         with pytest.raises(InputError, match=f"space.yaml.*{message}"):
             acquire.tune("space.yaml")
     assert not Path("acquire.db").exists()
+
+
+def test_a_percentage_in_a_sheet_reads_as_in_a_csv_file():
+    with xlsxwriter.Workbook("k.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(1, 1, ["id", "yield"])
+        for row, (value, form) in enumerate([(0.85, "0%"), (80, "General"), (0.071, "0.0%"), (9, '0"%"')], 2):
+            sheet.write(row, 1, row)
+            sheet.write(row, 2, value, book.add_format({"num_format": form}))
+    assert read_numbers(read_table("k.xlsx").text("yield"), str) == [85, 80, 7.1, 9]
+
+
+def test_a_point_beside_commas_is_settled_by_the_flag_or_named(caplog):
+    with acquire.reading(decimal="point"):
+        assert read_numbers(["1.250", "3,5"], str) == [1.25, 3.5]
+    assert read_numbers(["1.250", "3,5"], str) == [1250, 3.5] and "took '1.250' as 1250" in caplog.text
+    with pytest.raises(InputError, match="could have a decimal point"):
+        read_numbers(["1.250", "3,5", "0.875"], str, decimal=",")
+
+
+def test_joined_files_lose_their_second_header():
+    Path("both.csv").write_bytes("a,label\n1,cat\n".encode("utf-8-sig") + "a,label\n2,label\n".encode("utf-8-sig"))
+    table = read_table("both.csv")
+    assert (table.text("a"), list(table.lines)) == (["1", "2"], [2, 4])
+
+
+def test_utf_16_without_its_mark_is_named():
+    Path("r.csv").write_bytes(b"".join(c.encode("utf-16-le") for c in "id\tyield\n2\t7,5\n"))
+    with pytest.raises(InputError, match="UTF-16"):
+        read_table("r.csv")
+
+
+@pytest.mark.parametrize("text", ["[0,1, 2,5]", "[1,000, 2,500]", "{low: 0,5, high: 1,5}"])
+def test_commas_inside_yaml_numbers_are_named(text):
+    Path("s.yaml").write_text(text)
+    with pytest.raises(InputError, match="one number or two"):
+        read_yaml(Path("s.yaml"))
+    Path("s.yaml").write_text("{a: [1,2,3], b: [4, 5], c: 6}")
+    assert read_yaml(Path("s.yaml")) == {"a": [1, 2, 3], "b": [4, 5], "c": 6}
+
+
+def test_a_comment_in_label_studio_is_no_label_and_the_first_annotation_counts():
+    def task(id, control, value):
+        return {"data": {"acquire_id": id}, "annotations": [{"result": [{"from_name": control, "value": value}]}]}
+
+    campaign = start(animals(9))
+    tasks = [task("r0", "label", {"choices": ["cat"]}), task("r1", "comment", {"text": ["blurry"]})]
+    tasks += [{"acquire_id": "r2", "annotator": who, "label": label} for who, label in enumerate(["owl", "dog"])]
+    Path("t.json").write_text(json.dumps(tasks))
+    campaign.tell("t.json")
+    assert exported(campaign) == {"r0": "cat", "r2": "owl"}

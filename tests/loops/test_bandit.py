@@ -113,3 +113,24 @@ def test_by_file_and_by_simulation(cli):
     status = cli("resume", "rewards", "--budget=200", "--json").json
     assert (status["state"], status["done"]) == ("done", 200) and status["metrics"]["mean_reward"] > 0.42
     assert cli("bandit", "--actions=a", "--name=new").status == 2 and len(acquire.campaigns()) == 2
+
+
+@pytest.mark.parametrize("memory", [{"window": 100}, {"discount": 0.98}])
+def test_a_memory_of_nothing_but_successes_is_no_reason_to_play_at_random(memory):
+    campaign, contexts = acquire.bandit("a,b", set=QUICK, **memory), pd.DataFrame({"x": [-1, 1] * 25})
+    play(campaign, lambda choice: float((choice.action == "a") == (choice.context["x"] > 0)), 10, lambda: contexts)
+    assert campaign.export()["reward"][100:].mean() > 0.95
+
+
+def test_codes_in_a_context_come_back_as_typed(caplog):
+    Path("v.csv").write_text("id,customer,zip\n7,9007199254740993123,01067\n8,9007199254740993124,10115\n")
+    acquire.bandit("a,b").choose("v.csv", out="c.csv")
+    written = pd.read_csv("c.csv", dtype=str)
+    assert list(written["customer"]) == ["9007199254740993123", "9007199254740993124"] and written["zip"][0] == "01067"
+    assert list(written["id (original)"]) == ["7", "8"] and "an id of its own" in caplog.text
+
+
+@pytest.mark.parametrize("contexts", [None, 3.0, [[1, 2], [3]]])
+def test_what_is_no_table_of_contexts_is_refused(contexts):
+    with pytest.raises(acquire.InputError, match="Contexts are"):
+        acquire.bandit("a,b").choose(contexts)

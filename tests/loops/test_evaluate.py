@@ -136,3 +136,24 @@ def test_someone_elses_predictions_are_graded_as_given_and_as_they_could_be():
     assert result["ece"] > 0.15 and result["calibrated"]["ece"] < 0.03
     with pytest.raises(acquire.InputError, match="sum to 1"):
         acquire.evaluate(predictions=table.drop(columns="d"))
+
+
+def test_predictions_meet_their_answers_by_the_named_id(caplog):
+    predictions = pd.DataFrame({"id": ["x", "y"], "p_a": [0.9, 0.2], "p_b": [0.1, 0.8]})
+    test = pd.DataFrame({"sku": ["y", "x", "z"], "label": ["b", "a", "a"]})
+    assert acquire.evaluate(predictions=predictions, test=test, id="sku")["results"][0]["accuracy"] == 1
+    assert "no prediction for 1 test row" in caplog.text
+    with pytest.raises(acquire.InputError, match="'x' stands twice"):
+        acquire.evaluate(predictions=predictions, test=test.replace("z", "x"), id="sku")
+
+
+def test_a_model_is_graded_against_the_named_target():
+    model = acquire.label(pd.concat([animals(), animals(3, first=90).assign(label=None)]), surrogate="gp").model()
+    test = animals(30, seed=1).rename(columns={"label": "truth"}).assign(label="cat")
+    assert acquire.evaluate(model=model, test=test, target="truth")["results"][0]["accuracy"] == 1
+    assert list(model.predict({"size": 8.0, "speed": 0.0})) == ["owl"]
+
+
+def test_a_misspelt_class_to_hold_out_is_refused():
+    with pytest.raises(acquire.InputError, match="'dgo' is no class"):
+        acquire.evaluate(animals(), surrogate="gp", hold_out="cat,dgo")

@@ -166,3 +166,23 @@ def test_compare_replays_what_run_would_do_and_stores_nothing(cli, tmp_path):
     alone = cli("run", *flags, "--test", "t.csv", "--strategy", "badge", "--simulate", "--json").json
     assert found["results"][1]["curve"][-1] == {"labels": 20, "mean": alone["metrics"]["accuracy"], "interval": None}
     assert "is no setting" in cli("compare", *flags, "--set", "pwer=2").err
+
+
+def test_a_raised_audit_takes_over_earlier_picks_and_stays_a_fair_sample(caplog):
+    class First:
+        needs_model = False
+
+        def select(self, request):
+            return Batch(request.open_rows[: request.size].tolist())
+
+    rows, frame = [], animals(120)
+    for seed in range(8):
+        first = start(frame, strategy=First(), surrogate="gp", set={}, seed=seed, name=f"s{seed}")
+        answer(first, frame, 60)
+        campaign = acquire.resume(f"s{seed}", strategy=First(), audit=0.5)
+        answer(campaign, frame, 20)
+        proposals = [p for round in campaign.history()["rounds"] for p in round["proposals"]]
+        rows += (audited := [int(p["id"][1:]) for p in proposals if "audit" in p["reason"]])
+        status = campaign.status()
+        assert status["quality"]["rows"] == len(audited) > 10 and status["graded_on"] == 60 - (len(audited) - 10)
+    assert stats.kstest(np.array(rows) / 120, "uniform").pvalue > 0.05 and "takes over" in caplog.text

@@ -146,3 +146,16 @@ def test_rows_unlike_any_seen_are_flagged():
 def test_wishes_that_cannot_be_met_are_refused(wishes):
     with pytest.raises(acquire.InputError):
         model().decide(rows(3), **wishes)
+
+
+@pytest.mark.parametrize(
+    ("rows", "actions"),
+    [
+        (",review,0.5", ["sick", "well", "review"]),
+        ("sick,well,10\n,review,0.5", ["sick", "well", "review"]),
+        (",treat,1\nsick,wait,10\nwell,wait,0", ["treat", "wait"]),
+    ],
+)
+def test_classes_stay_actions_unless_the_file_has_a_choice_of_its_own(rows, actions):
+    Path("costs.csv").write_text(f"actual,action,cost\n{rows}\n")
+    assert class_costs("costs.csv", ["sick", "well"]).actions == actions

@@ -10,10 +10,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from helpers import animals, start
 from sqlalchemy import inspect, text
 
+import acquire
 from acquire import AcquireError, InputError
-from acquire.storage import migrations, store, tables
+from acquire.errors import without_passwords
+from acquire.storage import migrations, postgres, store, tables
 from acquire.storage.database import Database
 from acquire.storage.records import AnswerRecord, ProposalRecord, RoundRecord
 
@@ -205,3 +208,20 @@ def test_the_first_format_is_upgraded_with_its_child_rows(db):
             [1],
             [2],
         ]
+
+
+@pytest.mark.parametrize(
+    "to", ["host=127.0.0.1 password=hunter2 dbname=x", "me:hunter2@127.0.0.1:5432/x", ":memory:", "no/x.db"]
+)
+def test_a_copy_that_would_be_no_backup_is_refused(to):
+    start(animals(9))
+    with pytest.raises(acquire.InputError, match=r"--to|postgresql://") as caught:
+        acquire.copy(to=to)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_password_in_the_query_stays_whole_and_hidden():
+    location = "postgresql://127.0.0.1:5432/db?user=me&password=s3cr@tw0rd"
+    url = postgres._url(location, "")
+    assert (url.host, url.port, url.query["password"]) == ("127.0.0.1", 5432, "s3cr@tw0rd")
+    assert without_passwords(location).endswith("db?user=me&password=***")

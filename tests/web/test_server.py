@@ -102,3 +102,9 @@ def test_a_guess_is_sent_only_on_request_and_never_for_an_audit_row(client):
     assert "prediction" not in json.dumps(api.post("/campaigns/1/queue", json={"by": "ana"}).json())
     items = api.post("/campaigns/1/queue", json={"by": "ana", "guesses": True}).json()["items"]
     assert {item["id"]: item["guess"] is None for item in items} == audited
+
+
+def test_the_form_shows_results_that_are_stored_already(client, caplog):
+    campaign = acquire.tune(SPACE | {"maximize": ["speed"]})
+    campaign.tell({campaign.ask()[0].id: {"loss": 0.375, "Speeed": 10**400}})
+    assert 'value="0.375"' in client().get("/campaigns/1/results").text and "has no 'speed'" in caplog.text

@@ -14,7 +14,7 @@ import pandas as pd
 from acquire.data.cells import cell_text, fold
 from acquire.data.reading import PathLike
 from acquire.data.writing import Cell, to_frame, writable_path, write_table
-from acquire.errors import InputError
+from acquire.errors import InputError, listed
 from acquire.loops.bandit.contexts import Context, context_table, feature_columns, read_contexts
 from acquire.loops.bandit.rewards import read_rewards, record_rewards
 from acquire.loops.bandit.settings import REWARD, Action, BanditSettings
@@ -22,7 +22,7 @@ from acquire.loops.campaign import Campaign
 from acquire.loops.methods import Role
 from acquire.loops.paths import batch_paths, keep_aside
 from acquire.loops.tally import last_round
-from acquire.notes import held_notes
+from acquire.notes import held_notes, note
 from acquire.seeds import derive_seed
 from acquire.storage.backend import retried
 from acquire.storage.database import Database
@@ -61,6 +61,12 @@ class BanditCampaign(Campaign):
         with held_notes():
             rows = read_contexts(context_table(contexts, settings.columns), settings.columns)
         chosen = self._choose(rows) if rows else []
+        if rows and (path or settings.columns is None) and "id" in map(fold, rows[0]):
+            note("Each choice has an id of its own, by which to tell its reward. The contexts' is 'id (original)'.")
+        if rows and settings.columns == [] and (unused := feature_columns(list(rows[0]), settings.ignore)):
+            note(
+                f"{self.name!r} began with no context, so it leaves {listed(unused)} aside. Start another to use them."
+            )
         if path is not None:
             self._write(path, chosen)
         return list(map(_choice, chosen))

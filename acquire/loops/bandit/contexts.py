@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from acquire.data.cells import as_text, fold, text_column
 from acquire.data.columns import infer_kinds, spelling_of, values_of
 from acquire.data.encoding import TableEncoder
+from acquire.data.numbers import is_code
 from acquire.data.pool import Part, Pool, Schema
 from acquire.data.reading import read_table
 from acquire.data.table import Table
@@ -35,9 +36,14 @@ def context_table(given: Any, columns: Sequence[str] | None) -> Table:
         return Table("the contexts", {}, range(whole_number("The number of choices", given, least=0)))
     if not isinstance(given, str | os.PathLike | pd.DataFrame):
         rows = [dict(given)] if isinstance(given, Mapping | pd.Series) else given
-        if len(rows) and isinstance(rows[0], Mapping):
+        try:
+            values = None if len(rows) and isinstance(rows[0], Mapping) else np.asarray(rows)
+        except (TypeError, ValueError):
+            raise InputError(
+                "Contexts are a table, a file, rows of equal length, or a whole number of choices."
+            ) from None
+        if values is None:
             return read_table(pd.DataFrame(rows))
-        values = np.asarray(rows)
         is_one_row = values.ndim == 1 and len(values) == len(columns or ()) > 1
         values = values[None] if is_one_row else values.reshape(len(values), math.prod(values.shape[1:]))
         fits = columns is not None and len(columns) == values.shape[1]
@@ -70,8 +76,9 @@ def read_contexts(table: Table, columns: Sequence[str] | None) -> list[Context]:
         column, kind = table.columns[found], kinds[found]
         cells[name] = [cell or None for cell in as_text(column).to_pylist()]
         if kind in ("number", "date") and fold(name) != "id":
-            values = values_of(column, kind, spelling_of(table, found, kind, None)).tolist()
-            pairs = zip(cells[name], values, strict=True)
+            values = values_of(column, kind, spelling_of(table, found, kind, None))
+            values = np.where(is_code(as_text(column)), np.nan, values) if kind == "number" else values
+            pairs = zip(cells[name], values.tolist(), strict=True)
             cells[name] = [cell if math.isnan(v) else v if kind == "number" else _moment(v) for cell, v in pairs]
     return [{name: column[row] for name, column in cells.items()} for row in range(len(table))]
 

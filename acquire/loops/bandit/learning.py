@@ -25,6 +25,7 @@ Rewards = Callable[[Sequence[Context], int], Tensor]
 
 _MOST_BETWEEN_FITS = 50
 _FIRST_REWARDS = 3
+_FAILURES_TO_REMEMBER = 20
 # An action whose rewards never come is tried less and less after this many choices.
 _PATIENCE = 20
 # A bandit refits often, and never needs the noise. Rewards are noisy, and a lucky one must not be learned by heart.
@@ -88,7 +89,7 @@ class Learner:
         chances, expected = (
             t.expand(len(contexts), -1).numpy() for t in (strategy.instance.chances(drawn), drawn.mean(0))
         )
-        owed = _owed(settings, choices)
+        owed = _owed(settings, choices).clip(max=2 * _FIRST_REWARDS / len(contexts))  # A few tries of a large batch.
         name = "conjugate" if is_plain else surrogate.name
         return Odds((1 - owed.sum()) * chances + owed, expected, strategy.name, name, str(device), seconds)
 
@@ -108,6 +109,25 @@ def _owed(settings: BanditSettings, choices: Sequence[ProposalRecord]) -> np.nda
     return np.asarray((_PATIENCE / np.maximum(waiting, _PATIENCE)) / len(waiting))
 
 
+def _remembered(
+    settings: BanditSettings, rewards: np.ndarray[Any, Any], seed: int | None
+) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
+    """Their places and weights. A surrogate takes no weights, so with a `seed` an old reward is kept by chance.
+
+    Successes alone do not tell what to avoid, so the memory stretches back until it holds some failures.
+    """
+    ages = np.arange(len(rewards), dtype=np.float64)[::-1]
+    luck = 0 if seed is None else np.random.default_rng(seed).random(len(rewards))
+    is_failure = rewards < rewards.max()
+    least = min(_FAILURES_TO_REMEMBER, is_failure.sum(), (settings.window or np.inf) / 4)
+    while True:
+        weights = settings.discount**ages * (ages < (settings.window or np.inf))
+        kept = np.flatnonzero(luck < weights)
+        if is_failure[kept].sum() >= least:
+            return kept, weights[kept]
+        ages = ages / 2
+
+
 def _fit(
     settings: BanditSettings,
     surrogate: Method | None,
@@ -118,13 +138,10 @@ def _fit(
 ) -> Rewards | None:
     """None while all rewards are equal."""
     seed, count = derive_seed(campaign_seed, "model", len(rewarded)), len(settings.actions)
-    rewarded = rewarded[-(settings.window or len(rewarded)) :]
-    weights = settings.discount ** np.arange(len(rewarded))[::-1].astype(np.float64)
-    if surrogate:  # It takes no weights, so an old reward is kept by chance.
-        is_kept = np.random.default_rng(seed).random(len(weights)) < weights
-        rewarded = [choice for choice, keep in zip(rewarded, is_kept, strict=True) if keep]
+    every = np.array([(choice.answer or {})[REWARD] for choice in rewarded])
+    kept, weights = _remembered(settings, every, seed if surrogate else None)
+    rewarded, values = [rewarded[place] for place in kept], every[kept].tolist()
     arms = torch.tensor([choice.reason["arm"] for choice in rewarded])
-    values = [(choice.answer or {})[REWARD] for choice in rewarded]
     if len(set(values)) < 2:
         return None
     if surrogate is None:

@@ -128,7 +128,8 @@ class _Planner:
         state: State = "failed" if marks else "done"
         if trial and trial.round and not marks and not is_whole and trial.state != "done":
             state = "failed" if trial.state == "failed" else "pending"
-            self._findings["partial"].append(row.place)
+            missing = listed(repr(name) for name in self._space.targets if name not in answer)
+            self._findings["partial"].append(f"{row.place} has no {missing}")
         if trial and (trial.state, trial.results) == (state, answer) and not moved:
             self.plan.counts["unchanged"] += 1
             return

@@ -2,9 +2,10 @@
 
 import math
 import os
+import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 import pandas as pd
 
@@ -64,9 +65,7 @@ def from_rows(source: str, rows: Sequence[Mapping[str, object]], snapshot: Snaps
     lines: Any = [row.get("id", position) for position, row in enumerate(rows)]
     told = from_table(Table(source, columns, lines, "trial"), snapshot) if rows else []
     for row, entry in zip(rows, told, strict=True):
-        extras = {
-            k: v for k, v in row.items() if fold(k) not in known and isinstance(v, int | float) and math.isfinite(v)
-        }
+        extras = {k: v for k, v in row.items() if fold(k) not in known and _is_finite(v)}
         entry.results.update({name: float(value) for name, value in extras.items() if entry.results})
     return told
 
@@ -108,10 +107,13 @@ def _row_for(id: object, answer: object, targets: Sequence[str]) -> dict[str, ob
     id = getattr(id, "id", id)
     if isinstance(answer, Mapping):
         return {**answer, "id": id}
-    is_one_number = isinstance(plain := _plain(answer), int | float) and math.isfinite(plain)
-    if len(targets) > 1 and (is_one_number or isinstance(plain, list | tuple)):
+    if len(targets) > 1 and (_is_finite(plain := _plain(answer)) or isinstance(plain, list | tuple)):
         raise InputError(f"The result for id {id!r} has no names. Give a dict with {listed(map(repr, targets))}.")
     return {"id": id, targets[0]: answer}
+
+
+def _is_finite(cell: object) -> TypeGuard[float]:
+    return isinstance(cell, int | float) and abs(cell) <= sys.float_info.max
 
 
 def _plain(cell: object) -> object:

@@ -25,14 +25,14 @@ async function call(verb, body, afterwards) {
 }
 
 for (const input of inputs) {
-  input.value = sessionStorage.getItem(keyOf(input)) ?? "";
+  input.value = sessionStorage.getItem(keyOf(input)) ?? input.defaultValue;
   input.oninput = () => sessionStorage.setItem(keyOf(input), input.value);
 }
 
 form.onsubmit = (event) => {
   event.preventDefault();
   const answers = Object.create(null);
-  const filled = inputs.filter((input) => input.value.trim());
+  const filled = inputs.filter((input) => input.value.trim() && input.value !== input.defaultValue);
   for (const input of filled) answers[idOf(input)] = { ...answers[idOf(input)], [input.dataset.target]: input.value };
   if (filled.length) call("tell", { answers }, () => filled.forEach((input) => sessionStorage.removeItem(keyOf(input))));
 };
