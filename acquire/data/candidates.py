@@ -137,8 +137,8 @@ def read_candidates(
             fix = f", but most of {name!r} are. Correct it, or start with --types '{name}=category'."
             values = read_numbers(cells, table.place, fix, comma_of(table))
             conditions[name] = [value if value is None else plain_number(value) for value in values]
-        elif broken := next((row + 1 for row, cell in enumerate(cells) if "\0" in cell), None):
-            raise InputError(f"{table.place(broken - 1)}: {cells[broken - 1]!r} holds a NUL character. Remove it.")
+        elif broken := next((cell for cell in cells if "\0" in cell), None):
+            raise InputError(f"{table.place(cells.index(broken))}: {broken!r} holds a NUL character. Remove it.")
         else:
             conditions[name] = _spelt_alike(cells, table, earlier.levels(name) if earlier else [])
     results = {}

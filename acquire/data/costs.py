@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from acquire.data.cells import cell_text, fold
 from acquire.data.labels import read_classes, read_numbers
 from acquire.data.reading import PathLike, existing_file, format_of, read_table
+from acquire.data.results import comma_of
 from acquire.data.table import Table
 from acquire.data.yaml_files import YAML_FORMATS, read_yaml
 from acquire.errors import InputError, counted, listed
@@ -58,7 +59,7 @@ def class_costs(source: CostSource, classes: Sequence[str]) -> ClassCosts:
     has_own_actions = len(set(named) - {DEFER}) > 1 and set(named).isdisjoint(classes)
     actions = list(dict.fromkeys([*(() if has_own_actions else classes), *named]))
     matrix = np.full((len(classes), len(actions)), np.nan)
-    decimal = "," if isinstance(given, Table) and given.decimal == "," else None
+    decimal = comma_of(given) if isinstance(given, Table) else None
     costs = read_numbers(cells, places.__getitem__, ". Give a cost.", decimal)
     for truth, action, cost, place in zip(truths, named, costs, places, strict=True):
         cell = classes.index(truth) if truth else slice(None), actions.index(action)

@@ -64,7 +64,9 @@ def read_numbers(
     if huge := np.flatnonzero(np.abs(values) > _LARGEST_VALUE).tolist():
         raise InputError(f"{place(huge[0])}: {cells[huge[0]]!r} is beyond {_LARGEST_VALUE:g}. Use a larger unit.")
     if mark == "," and not stated().decimal:
-        for row in [row for row in np.flatnonzero(two_way_cells(text)).tolist() if "." in cells[row]][:1]:
+        grouped = [row for row in np.flatnonzero(two_way_cells(text)).tolist() if "." in cells[row]]
+        if grouped:
+            row = grouped[0]
             note(f"{place(row)}: took {cells[row]!r} as {values[row]:g}, beside decimal commas. See --decimal.")
     percent = [row for row, cell in enumerate(cells) if cell.endswith("%")]
     if 0 < len(percent) < np.count_nonzero(~blank):

@@ -38,7 +38,8 @@ def workbook_table(source: str, content: bytes, expected: Collection[str]) -> Ta
     percents = _percent_cells(content, sheets[0].name) if sheets else []
     for row, column in percents:
         rows[row][column] = f"{100 * cast(float, rows[row][column]):.15g}%"
-    for row, column in percents[:1]:
+    if percents:
+        row, column = percents[0]
         note(f"{source}, row {row + 1}: percentages count as shown, so {rows[row][column]} is not divided by 100.")
     records = list(enumerate(([cell_text(cell) for cell in row] for row in rows), 1))
     header = Header.among(source, records, expected, "row")

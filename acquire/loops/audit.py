@@ -32,13 +32,15 @@ def split_open_rows(snapshot: Snapshot, open_rows: Positions, size: int) -> tupl
 
 def overtaken(snapshot: Snapshot, open_rows: Positions, size: int) -> dict[str, Json]:
     """New reasons, by id, for the rows that a strategy took under a lower share, and that the audit now reaches."""
-    if not len(audit_rows := split_open_rows(snapshot, open_rows, size)[0]):
+    if not (share := snapshot.settings.audit):
         return {}
     numbers = _numbers(snapshot)
-    reach = min(numbers[audit_rows].max(), snapshot.settings.audit)
     picked = [p for p in snapshot.proposals if p.round is not None and p.state != "skipped" and AUDIT not in p.reason]
-    pairs = zip(picked, rows_of(picked), strict=True)
-    return {proposal.key: proposal.reason | {AUDIT: True} for proposal, row in pairs if numbers[row] < reach}
+    reserved = [(p, numbers[row]) for p, row in zip(picked, rows_of(picked), strict=True) if numbers[row] < share]
+    if not reserved:  # The usual case, which need not split the pool.
+        return {}
+    reach = numbers[split_open_rows(snapshot, open_rows, size)[0]].max(initial=0)
+    return {proposal.key: proposal.reason | {AUDIT: True} for proposal, number in reserved if number < reach}
 
 
 def _numbers(snapshot: Snapshot) -> NDArray[np.float64]:

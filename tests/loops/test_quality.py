@@ -36,6 +36,13 @@ def test_all_looks_together_spend_the_risk_and_kappa_is_cohen_s_for_like_raters(
     assert kappa("aabbbc", "abbbac") == pytest.approx(cohen_kappa_score(list("aabbbc"), list("abbbac")))
 
 
+class First:
+    needs_model = False
+
+    def select(self, request):
+        return Batch(request.open_rows[: request.size].tolist())
+
+
 class Spy:
     def __init__(self):
         self.offered, self.fitted_on = set(), 0
@@ -60,12 +67,6 @@ def test_audit_rows_are_mixed_in_never_offered_to_a_strategy_and_never_trained_o
 
 
 def test_the_audit_is_a_fair_sample_whatever_the_strategy_takes():
-    class First:
-        needs_model = False
-
-        def select(self, request):
-            return Batch(request.open_rows[: request.size].tolist())
-
     rows = []
     for seed in range(12):
         campaign = start(animals(120), strategy=First(), audit=0.25, seed=seed, db=":memory:")
@@ -169,12 +170,6 @@ def test_compare_replays_what_run_would_do_and_stores_nothing(cli, tmp_path):
 
 
 def test_a_raised_audit_takes_over_earlier_picks_and_stays_a_fair_sample(caplog):
-    class First:
-        needs_model = False
-
-        def select(self, request):
-            return Batch(request.open_rows[: request.size].tolist())
-
     rows, frame = [], animals(120)
     for seed in range(8):
         first = start(frame, strategy=First(), surrogate="gp", set={}, seed=seed, name=f"s{seed}")

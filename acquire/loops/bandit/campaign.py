@@ -136,7 +136,7 @@ class BanditCampaign(Campaign):
         seconds = odds.fit_seconds, time.perf_counter() - started - odds.fit_seconds
         with self._database.write() as store:
             earlier = store.proposals(self._id)
-            number, marks = last_round(earlier[-1:]) + 1, odds.chances.cumsum(1)
+            number, marks = last_round(earlier) + 1, odds.chances.cumsum(1)
             luck = np.random.default_rng(derive_seed(record.seed, "action", number)).random((len(contexts), 1))
             chosen = []
             for row, arm in enumerate((marks <= luck * marks[:, -1:]).sum(1).tolist()):
