@@ -1,6 +1,9 @@
-"""The errors that acquire raises on purpose, and help with wording them."""
+"""Defines the errors that acquire raises on purpose, and helps to word them."""
 
+import os
 import re
+import shlex
+import subprocess
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -26,7 +29,7 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The end of a message about an unknown name."""
+    """Word the end of a message about an unknown name: the nearest choice, and all of them."""
     choices = list(choices)
     close = nearest(word, choices)
     return (f"Did you mean {close!r}? " if close else "") + f"Choose from: {listed(choices, 20)}."
@@ -36,7 +39,13 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def as_typed(words: Iterable[str]) -> str:
+    """Write a command as this system's shell takes it. Windows knows no single quotes."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
 def without_passwords(text: str) -> str:
-    """Of any database URL in it, even a mistyped one."""
-    text = re.sub(r"(?i)(password=)[^&\s]+", r"\1***", text)
-    return re.sub(r"(\w:/+[^:/@\s]*):.*@", r"\1:***@", text)
+    """Hide the password of any database URL in the text, even a mistyped one."""
+    text = re.sub(r"(?i)((?:password|secret|scram_\w+_key)=)(?:'[^']*'|[^&\s]+)", r"\1***", text)
+    # A user name may hold an @ too. No password follows a drive's letter, or a port that a query comes after.
+    return re.sub(r"(\w\w(?<!sqlite):/+[^:/\s]*):(?!\d+[/,][^@]*\?\w+=).*@", r"\1:***@", text)

@@ -18,31 +18,33 @@ def note(text: str, level: int = logging.WARNING) -> None:
 
 
 def inform(text: str) -> None:
-    """A note that needs no attention: the command shows it, and Python only on request."""
+    """Give a note that needs no attention: the command shows it, and Python only on request."""
     note(text, logging.INFO)
 
 
 @contextmanager
-def gathered_notes() -> Iterator[list[str]]:
-    """The list has the block's notes once that has ended. They are not logged."""
+def _holding() -> Iterator[list[tuple[int, str]]]:
     held: list[tuple[int, str]] = []
-    texts: list[str] = []
     token = _held.set(held)
     try:
-        yield texts
+        yield held
     finally:
         _held.reset(token)
+
+
+@contextmanager
+def gathered_notes() -> Iterator[list[str]]:
+    """Collect the block's notes instead of logging them. The list is filled when the block ends."""
+    texts: list[str] = []
+    with _holding() as held:
+        yield texts
     texts += dict.fromkeys(text for _, text in held)
 
 
 @contextmanager
 def held_notes(*, drop: bool = False) -> Iterator[None]:
     """Give the block's notes only if it succeeds, so that refused input gets one message. Or `drop` them."""
-    held: list[tuple[int, str]] = []
-    token = _held.set(held)
-    try:
+    with _holding() as held:
         yield
-    finally:
-        _held.reset(token)
     for level, text in dict.fromkeys([] if drop else held):
         note(text, level)

@@ -1,4 +1,4 @@
-"""Progress bars on standard error. They show at a terminal only, and may be nested."""
+"""Shows progress bars on standard error, at a terminal only. They may be nested."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,14 +13,14 @@ _shown: ContextVar["Progress | None"] = ContextVar("progress", default=None)
 
 
 def bars_console() -> "Console | None":
-    """While bars show, other lines must go through their console."""
+    """Return the console of the bars that are showing, if any. Other lines must go through it."""
     bars = _shown.get()
     return bars.console if bars and not bars.disable else None
 
 
 @contextmanager
 def progress_bar(title: str, total: int | None) -> Iterator[Callable[..., None]]:
-    """Gives a function that takes `advance`, or `completed` and `total`."""
+    """Show a bar, and yield a function that updates it by `advance`, or by `completed` and `total`."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 

@@ -1,4 +1,4 @@
-"""All randomness derives from a seed and a purpose, so that no process has to remember a generator."""
+"""Derives all randomness from a seed and a purpose, so that no process has to remember a generator."""
 
 import hashlib
 

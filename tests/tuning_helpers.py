@@ -1,7 +1,10 @@
 """Small spaces and objectives, shared by the tuning tests."""
 
 import sys
+import time
 from pathlib import Path
+
+import psutil
 
 import acquire
 
@@ -41,3 +44,19 @@ def script(body):
     head += "p, id = json.loads(os.environ['ACQUIRE_PARAMETERS']), os.environ['ACQUIRE_TRIAL']\n"
     Path("trial.py").write_text(head + body)
     return [sys.executable, "-S", "trial.py"]
+
+
+def wait_until(condition):
+    """Looks less often as time passes, so that a busy machine is not made busier."""
+    started = time.monotonic()
+    while not condition():
+        waited = time.monotonic() - started
+        assert waited < 300
+        time.sleep(0.02 + waited / 10)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
