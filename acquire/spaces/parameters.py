@@ -1,15 +1,17 @@
-"""The parameters of a search space. Plain Python, so that `status` can read them."""
+"""Defines the parameters of a search space, in plain Python so that `status` can read them."""
 
 import json
 import math
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
+from pydantic import JsonValue, Strict, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
 from acquire.settings import Checked
 
-Value = StrictBool | StrictInt | StrictFloat | StrictStr | None
+Scalar = StrictBool | StrictInt | StrictFloat | StrictStr | None
+Value = Scalar | Annotated[list[JsonValue], Strict()] | dict[str, JsonValue]
+"""Only a choice has lists and mappings as values, such as a network's layer sizes."""
 Point = dict[str, Value]
 """A trial's parameters. One whose condition does not hold is left out."""
 
@@ -21,12 +23,14 @@ def is_number(value: object) -> bool:
 
 
 def value_text(value: Value) -> str:
-    """As a space file spells it, and as a command gets it."""
+    """Spell a value as a space file does, and as a command gets it."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def value_key(value: Value) -> tuple[bool, Value]:
-    """Equal for 1 and 1.0, but not for 1 and true."""
+def value_key(value: Value) -> tuple[bool, Scalar]:
+    """Return a key that is equal for 1 and 1.0, but not for 1 and true."""
+    if isinstance(value, list | dict):
+        return False, json.dumps(value, sort_keys=True)
     return isinstance(value, bool), value
 
 
@@ -35,6 +39,9 @@ def point_key(point: Mapping[str, Value]) -> frozenset[object]:
 
 
 class _Parameter(Checked):
+    default: Value = None
+    shared: bool = False
+    context: bool = False
     when: dict[str, list[Value]] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     def is_active(self, point: Mapping[str, Value]) -> bool:
@@ -50,6 +57,7 @@ class Range(_Parameter):
     high: float
     log: bool = False
     step: float | None = None
+    fidelity: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -64,11 +72,20 @@ class Range(_Parameter):
             raise ValueError("an int needs whole numbers for low, high and step. Round them, or use type float.")
         if max(-self.low, self.high) > (_LARGEST if self.spacing else 1e100):
             raise ValueError("its bounds are too large to count in. Use a larger unit.")
+        if self.fidelity and (self.low <= 0 or self.when):
+            raise ValueError("a fidelity needs low above 0, and no `when`.")
+        if self.fidelity and self.spacing and abs(math.remainder((self.high - self.low) / self.spacing, 1)) > 1e-9:
+            raise ValueError("a fidelity must reach high, so high - low must be a multiple of step.")
+        if self.default is not None:
+            if not isinstance(self.default, int | float) or not is_number(self.default) or not self.holds(self.default):
+                raise ValueError(f"default ({self.default!r}) must be a number from low to high.")
+            if self.type == "int" and self.default % 1:
+                raise ValueError(f"default ({self.default!r}) must be a whole number, as this is an int.")
         return self
 
     @property
     def spacing(self) -> float | None:
-        """Values are `low` plus a multiple of this."""
+        """The distance between values, which start at `low`. None if they are continuous."""
         return self.step or (1.0 if self.type == "int" else None)
 
     @property
@@ -83,7 +100,7 @@ class Range(_Parameter):
 
 
 class Choice(_Parameter):
-    """`descriptors` has, for each property, a number for each of `values`."""
+    """A parameter that takes one of `values`. `descriptors` has, for each property, a number for each value."""
 
     type: Literal["choice"]
     values: list[Value]
@@ -102,6 +119,8 @@ class Choice(_Parameter):
             if isinstance(value, str) and (not value.strip() or "\0" in value):
                 raise ValueError(f"the value {value!r} cannot be written in a table. Give it a name, or use null.")
             seen |= spellings
+        if self.default is not None and not self.holds(self.default):
+            raise ValueError(f"default ({value_text(self.default)}) is none of its values. Add it to them.")
         if self.descriptors and self.ordered:
             raise ValueError("descriptors take the place of an order. Drop one of the two.")
         return self
@@ -112,7 +131,7 @@ class Choice(_Parameter):
 
     @property
     def is_ordered(self) -> bool:
-        """Numbers are ordered unless the space says otherwise."""
+        """Whether the values have an order. Numbers do, unless the space says otherwise."""
         return self.is_numeric and not self.descriptors if self.ordered is None else self.ordered
 
     @property
@@ -123,7 +142,7 @@ class Choice(_Parameter):
         return value_key(value) in map(value_key, self.values)
 
     def spans(self, value: Value) -> bool:
-        """Also true of a number between ordered ones, such as an amount that was weighed."""
+        """Return whether this is one of the values, or a number between ordered ones, such as a weighed amount."""
         if self.is_ordered and self.is_numeric and is_number(value):
             return min(self.values) <= value <= max(self.values)  # type: ignore[type-var,operator]
         return self.holds(value)

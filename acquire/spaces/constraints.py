@@ -1,9 +1,9 @@
-"""Linear conditions such as `a + 2*b <= 1`, on parameters or on results. Nothing is ever evaluated as code."""
+"""Parses linear conditions such as `a + 2*b <= 1`, on parameters or on results. Nothing is ever evaluated as code."""
 
 import math
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from acquire.errors import InputError, suggest
@@ -15,7 +15,7 @@ _TOLERANCE = 1e-9
 
 @dataclass(frozen=True)
 class Linear:
-    """The weighted sum of the named values stands in `relation` to `bound`."""
+    """A condition that the weighted sum of the named values stands in `relation` to `bound`."""
 
     text: str
     weights: dict[str, float]
@@ -23,16 +23,30 @@ class Linear:
     bound: float
 
     def holds(self, values: Mapping[str, Any]) -> bool:
-        """False if a value is missing."""
+        """Return whether the values meet the condition, which they do not if one is missing."""
         if not all(isinstance(values.get(name), int | float) for name in self.weights):
             return False
         terms: list[float] = [weight * values[name] for name, weight in self.weights.items()]
         excess, slack = math.fsum(terms) - self.bound, _TOLERANCE * max(map(abs, terms))
         return {"<=": excess <= slack, "<": excess < -slack, "==": abs(excess) <= slack}[self.relation]
 
+    def among(self, active: Collection[str]) -> "Linear | None":
+        """Return the constraint as it applies when only these parameters are active, or None if it does not apply.
+
+        It lapses with any of its parameters, unless it fixes a mixture's total, which the others then make up.
+        """
+        weights = {name: weight for name, weight in self.weights.items() if name in active}
+        if len(weights) == len(self.weights):
+            return self
+        is_total = self.relation == "==" and all(weight * self.bound > 0 for weight in self.weights.values())
+        return replace(self, weights=weights) if weights and is_total else None
+
 
 def read_constraint(text: str, names: Collection[str]) -> list[Linear]:
-    """`names` may hold spaces and signs. A chain, `0 <= a - b <= 1`, gives a condition for each link."""
+    """Parse a constraint over `names`, which may hold spaces and signs.
+
+    A chain, `0 <= a - b <= 1`, gives a condition for each link.
+    """
     known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = (
         rf"(?P<name>{known})(?!\w)|(?P<number>{_NUMBER})|(?P<relation>{_SIDES})|(?P<sign>[-+*/])|(?P<other>\w+|\S)"
@@ -54,7 +68,7 @@ def read_constraint(text: str, names: Collection[str]) -> list[Linear]:
 
 
 def read_requirement(text: str) -> list[Linear]:
-    """One result against numbers: `latency <= 20`, or `2 <= pH <= 9`. Its name may hold any other sign."""
+    """Parse one result against numbers: `latency <= 20`, or `2 <= pH <= 9`. Its name may hold any other sign."""
     parts = [part.strip() for part in re.split(f"({_SIDES})", _plain(text))]
     names = [part for part in parts[::2] if not re.fullmatch(rf"[+-]?{_NUMBER}", part)]
     if len(parts) < 3 or len(names) != 1 or not names[0] or re.search(r"\s[-+*/]\s", names[0]):
@@ -69,7 +83,7 @@ def _plain(text: str) -> str:
 
 
 def _sum(tokens: list[tuple[str, str]]) -> dict[str, float] | None:
-    """Each name's weight, and the constant under ''. None unless the tokens are a sum of such terms."""
+    """Return each name's weight, with the constant under '', or None if the tokens are no sum of such terms."""
     shape = "".join(text if kind == "sign" else {"name": "v", "number": "n"}.get(kind, "?") for kind, text in tokens)
     term = r"(?:(?:n(?:[*/]n)*\*?)?v|n)(?:[*/]n)*"
     if not re.fullmatch(rf"[+-]?{term}(?:[+-]-?{term})*", shape):

@@ -1,9 +1,9 @@
-"""A table of candidates: each row is a trial that could be run, or one that was."""
+"""Reads a table of candidates: each row is a trial that could be run, or one that was."""
 
 import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,15 +11,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from acquire.data.axes import is_spread_by_ratio
-from acquire.data.cells import filled, fold
-from acquire.data.columns import Kind, infer_kinds
-from acquire.data.labels import read_classes, read_numbers
-from acquire.data.parameters import Choice, Parameter, Point, Range
-from acquire.data.results import FAILED, Result, comma_of, plain_number, read_results
-from acquire.data.table import Table
+from acquire.data.cells.marks import without_marks
+from acquire.data.cells.numbers import is_blank
+from acquire.data.cells.text import filled, fold, text_column
+from acquire.data.files.table import Table
+from acquire.data.pools.bookkeeping import Mask
+from acquire.data.pools.column_types import Kind, infer_kinds
+from acquire.data.pools.labels import read_classes, read_numbers
+from acquire.data.pools.molecules import note_unparsed
 from acquire.errors import InputError, listed
-from acquire.notes import held_notes, note
+from acquire.notes import gathered_notes, note
+from acquire.spaces.axes import is_spread_by_ratio
+from acquire.spaces.limits import Limit, sign_of
+from acquire.spaces.parameters import Choice, Parameter, Point, Range
+from acquire.spaces.read_results import FAILED, Result, comma_of, is_failure, plain_number, read_results
 
 MOST_ROWS = 500_000
 # A column with more numbers than this is a range.
@@ -28,7 +33,7 @@ _MOST_LEVELS = 20
 
 @dataclass(frozen=True)
 class Candidates:
-    """Columns by name. Conditions are numbers or text, and None where empty; `shown` ones play no part."""
+    """The table's columns by name. Conditions are numbers or text, and None where empty; `shown` ones play no part."""
 
     ids: list[str]
     conditions: dict[str, list[Any]]
@@ -50,7 +55,7 @@ class Candidates:
 
     @cached_property
     def foreknown(self) -> list[str]:
-        """Results that are known before a row is tried, such as a price: most unfinished rows have them."""
+        """The results that are known before a row is tried, such as a price: most unfinished rows have them."""
         unfinished = [row for row in zip(*self.results.values(), strict=True) if None in row and FAILED not in row]
         return [
             name
@@ -58,8 +63,11 @@ class Candidates:
             if sum(row[column] is not None for row in unfinished) > len(unfinished) / 2
         ]
 
-    def parameters(self, descriptors: Mapping[str, dict[str, list[float]]]) -> dict[str, Parameter]:
-        return {name: self._parameter(name, descriptors.get(name, {})) for name in self.conditions}
+    def parameters(
+        self, descriptors: Mapping[str, dict[str, list[float]]], declared: Mapping[str, Parameter] | None = None
+    ) -> dict[str, Parameter]:
+        """Make a parameter of each condition from its cells, unless it is `declared`."""
+        return {n: (declared or {}).get(n) or self._parameter(n, descriptors.get(n, {})) for n in self.conditions}
 
     def levels(self, name: str) -> list[Any]:
         return sorted(set(self.conditions[name]) - {None})
@@ -71,6 +79,8 @@ class Candidates:
             columns[f"condition:{name}"] = pa.array(cells, pa.string() if is_text else pa.float64())
         for name, results in self.results.items():
             columns[f"result:{name}"] = pa.array([np.nan if isinstance(r, str) else r for r in results], pa.float64())
+            if any(signs := list(map(sign_of, results))):
+                columns[f"limit:{name}"] = pa.array(signs, pa.string())
         columns |= {f"shown:{name}": pa.array(cells, pa.string()) for name, cells in self.shown.items()}
         buffer = io.BytesIO()
         pq.write_table(pa.table(columns), buffer)
@@ -83,10 +93,13 @@ class Candidates:
         def having(role: str) -> dict[str, list[Any]]:
             return {name.partition(":")[2]: cells for name, cells in columns.items() if name.startswith(role)}
 
+        results = {name: [FAILED if c != c else c for c in cells] for name, cells in having("result").items()}
+        for name, signs in having("limit").items():
+            results[name] = [Limit(float(c), s) if s else c for c, s in zip(results[name], signs, strict=True)]
         return cls(
             columns["id"],
             {n: [plain_number(c) if isinstance(c, float) else c for c in cs] for n, cs in having("condition").items()},
-            {name: [FAILED if cell != cell else cell for cell in cells] for name, cells in having("result").items()},
+            results,
             having("shown"),
         )
 
@@ -97,36 +110,48 @@ class Candidates:
         return Range(type="float", low=levels[0], high=levels[-1], log=is_spread_by_ratio(np.array(levels)))
 
 
+def without_marked_results(table: Table, targets: Sequence[str], missing: Sequence[str]) -> Table:
+    """Empty the results that are marks for "no result yet"."""
+    found = filter(None, map(table.find, targets))
+    emptied = {name: text_column(without_marks(table.text(name), missing)) for name in found}
+    return replace(table, columns={**table.columns, **emptied})
+
+
 def condition_kinds(
     table: Table, others: Sequence[str], targets: Sequence[str], stated: Mapping[str, Kind]
 ) -> dict[str, Kind]:
-    """The columns that are conditions, each a number or a category. `others` are known not to be."""
+    """Return the columns that are conditions, each a number, a category or SMILES. `others` are known not to be."""
     stated = {table.require(name, "--types"): kind for name, kind in stated.items()}
     names = [name for name in table.columns if name not in (*others, *targets)]
-    with held_notes(drop=True):
-        kinds = infer_kinds(table, [name for name in names if name not in stated], counters_are_ids=False) | stated
-    tried = np.atleast_1d(np.any([filled(table.columns[name]) for name in targets if name in table.columns], axis=0))
-    for name in names:
-        is_outcome = tried.any() and not tried.all() and not filled(table.columns[name])[~tried].any()
-        if name not in stated and (is_outcome or (kinds[name] == "unused" and len(names) > 1)):
-            kinds[name] = "unused"
-        elif kinds[name] == "unused" and filled(table.columns[name]).any():
-            kinds[name] = "category"
-    conditions = {name: kinds[name] for name in names if kinds[name] in ("number", "category")}
-    if unused := [name for name in names if name not in conditions]:
-        note(
-            f"{table.source}: {listed(map(repr, unused))} will be shown but not learned from, as each is a date, "
-            "names its rows, or is empty in every untried row (see --types)."
-        )
+    inferred = [name for name in names if name not in stated]
+    with gathered_notes() as notes:
+        kinds = infer_kinds(table, inferred, _tried(table, targets), list(stated)) | stated
+    if len(inferred) == len(names) == 1 and kinds[names[0]] == "unused" and filled(table.columns[names[0]]).any():
+        return {names[0]: "category"}  # A list of things to choose from.
+    for text in notes:
+        note(text.replace("it is no feature", "it will be shown but not learned from").partition(" If it is text")[0])
+    if dates := [name for name in names if kinds[name] == "date"]:
+        note(f"{table.source}: {listed(map(repr, dates))} will be shown but not learned from, as each is a date.")
+    conditions = {name: kinds[name] for name in names if kinds[name] in ("number", "category", "smiles")}
     if not conditions:
         raise InputError(f"{table.source} has no column of conditions to choose by. Add one, or see --types.")
     return conditions
 
 
+def _tried(table: Table, targets: Sequence[str]) -> Mask:
+    """Mark the rows that have a result. One that every row has, such as a price, was known beforehand."""
+    cells = [table.text(name) for name in targets if name in table.columns]
+    has_result = [~is_blank(text_column(column)) | np.array(list(map(is_failure, column)), bool) for column in cells]
+    return np.asarray(np.any([np.zeros(len(table), bool), *(rows for rows in has_result if not rows.all())], axis=0))
+
+
 def read_candidates(
     table: Table, id_column: str | None, kinds: Mapping[str, Kind], targets: Sequence[str], earlier: Candidates | None
 ) -> Candidates:
-    """Without `id_column`, ids are positions. Text that differs from a known value only in case is that value."""
+    """Read a table's rows as candidates.
+
+    Without `id_column`, ids are positions. Text that differs from a known value only in case is that value.
+    """
     if not 0 < len(table) <= MOST_ROWS:
         raise InputError(f"{table.source} has {len(table):,} rows. Give from 1 to {MOST_ROWS:,} candidates.")
     used = {name: table.require(name, "a condition") for name in kinds}
@@ -139,6 +164,9 @@ def read_candidates(
             conditions[name] = [value if value is None else plain_number(value) for value in values]
         elif broken := next((cell for cell in cells if "\0" in cell), None):
             raise InputError(f"{table.place(cells.index(broken))}: {broken!r} holds a NUL character. Remove it.")
+        elif kinds[name] == "smiles":  # Letter case tells benzene from cyclohexane.
+            note_unparsed(table, column)
+            conditions[name] = [cell or None for cell in cells]
         else:
             conditions[name] = _spelt_alike(cells, table, earlier.levels(name) if earlier else [])
     results = {}
@@ -160,17 +188,16 @@ def read_candidates(
 
 
 def _spelt_alike(cells: list[str], table: Table, known: list[str]) -> list[str | None]:
-    # Case can matter in chemistry, where Co is not CO, so only a stray that stands once is taken for a slip.
+    # Case can matter in chemistry, where Co is not CO, so only a spelling that occurs once is taken for a typo.
     counts = Counter(filter(None, cells))
     common = [cell for cell, count in counts.items() if count > 1 and not known]
-    alike = {fold(cell) for cell in [*known, *common]}
-    strays = [
-        cell if cell in counts and fold(cell) in alike and cell not in (*known, *common) else "" for cell in cells
-    ]
-    if not any(strays):
+    usual = {*known, *common}
+    alike = set(map(fold, usual))
+    typos = [cell if cell and cell not in usual and fold(cell) in alike else "" for cell in cells]
+    if not any(typos):
         return [cell or None for cell in cells]
-    relevant = {fold(stray) for stray in strays}
-    matched = read_classes(strays, table.place, (c for c in [*known, *common] if fold(c) in relevant), closed=True)
+    relevant = {fold(typo) for typo in typos}
+    matched = read_classes(typos, table.place, (c for c in [*known, *common] if fold(c) in relevant), closed=True)
     return [match or cell or None for match, cell in zip(matched, cells, strict=True)]
 
 

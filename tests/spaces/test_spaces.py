@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from spaces import UNIT, in_memory, play
+from tuning_helpers import UNIT, in_memory, play
 
 from acquire import InputError
-from acquire.data.domain import Domain
-from acquire.data.linear import read_constraint, read_requirement
-from acquire.data.space_file import read_space
+from acquire.spaces.constraints import read_constraint, read_requirement
+from acquire.spaces.domain import Domain
+from acquire.spaces.read import read_space
 
 
 def space_of(parameters, **rest):
@@ -62,7 +62,7 @@ def test_a_file_is_read_as_yaml_1_2_and_in_any_case(encoding):
         ("{type: int, low: 0.5, high: 4}", "", "'a': an int needs whole numbers"),
         ("{type: choice, values: []}", "", "'a': values is empty"),
         ("{type: choice, values: [1, 1.0]}", "", "'a': values has '1.0' twice"),
-        ("{type: choice, values: [[1, 2]]}", "", "'a': the value [1, 2]"),
+        ("{type: choice, values: [[1, .inf]]}", "", "'a': the value [1, inf]"),
         ("[0, 1]", "", "'a' is not a mapping"),
         ("{type: int, low: 0, high: 1, when: {cc: u}}", "", "'a' depends on 'cc', which is no parameter"),
         ("{type: int, low: 0, high: 1, when: {c: w}}", "", "'a' depends on 'c' being 'w', which it never is"),
@@ -143,7 +143,7 @@ def test_whole_numbers_meet_an_equality_that_has_a_solution(weights, solution):
 
 
 @pytest.mark.parametrize("step", [None, 0.01])
-def test_t15_five_fractions_sum_to_one(step):
+def test_five_fractions_sum_to_one(step):
     space = space_of(dict.fromkeys("abcde", UNIT | {"step": step}), constraints=["a+b+c+d+e == 1", "a + b <= 0.7"])
     wanted = dict(zip("abcde", [0.4, 0.1, 0.0, 0.2, 0.3], strict=True))
     campaign = in_memory(space)
@@ -165,13 +165,13 @@ def test_a_conditional_parameter_is_there_only_when_it_applies():
     assert tried.count({"kind": "plain"}) == 1 and min(abs(p.get("x", 1) - 0.2) for p in tried) < 0.05
 
 
-def test_t1_a_small_discrete_space_gives_distinct_points():
+def test_a_small_discrete_space_gives_distinct_points():
     parameters = counts("abc", 2) | {"d": {"type": "choice", "values": ["u", "v"]}}
     tried = play(in_memory(space_of(parameters)), lambda a, b, c, d: a + b * c + (d == "u"), 40)
     assert len({tuple(point.values()) for point in tried}) == 40
 
 
-def test_t1_replicates_are_given_when_asked_for_and_span_batches():
+def test_replicates_are_given_when_asked_for_and_span_batches():
     campaign = in_memory(space_of({"a": {"type": "int", "low": 0, "high": 2}}), replicates=3)
     values = [point["a"] for point in play(campaign, lambda a: a, 4, batch=2)]
     assert campaign.status()["state"] == "waiting"
@@ -180,7 +180,7 @@ def test_t1_replicates_are_given_when_asked_for_and_span_batches():
     assert campaign.status()["state"] == "exhausted"
 
 
-def test_t2_a_grid_is_exhausted():
+def test_a_grid_is_exhausted():
     grid = {"a": {"type": "choice", "values": ["u", "v"]}, "b": {"type": "int", "low": 1, "high": 3}}
     campaign = in_memory(space_of(grid))
     assert len(play(campaign, lambda a, b: b + (a == "u"), 6)) == 6
@@ -188,7 +188,7 @@ def test_t2_a_grid_is_exhausted():
     assert campaign.best()["best"][0]["parameters"] == {"a": "v", "b": 1}
 
 
-def test_t14_a_huge_grid_is_never_listed():
+def test_a_huge_grid_is_never_listed():
     levels = {"type": "choice", "values": list("abcdefghijklmnopqrst")}
     campaign = in_memory(
         space_of({f"p{i}": levels if i % 2 else {"type": "int", "low": 1, "high": 20} for i in range(10)})

@@ -1,7 +1,7 @@
-"""Each parameter as one coordinate of a point, and as the features that a model sees.
+"""Maps each parameter as one coordinate of a point, and as the features that a model sees.
 
-A coordinate is the number itself, or else the value's position among the choices. It is NaN where
-the parameter is inactive.
+A coordinate is the number itself, or else the value's position among the choices. It is NaN where the parameter is
+inactive.
 """
 
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from acquire.data.parameters import Choice, Parameter, Range, Value, is_number, value_key
+from acquire.spaces.parameters import Choice, Parameter, Range, Value, is_number, value_key
 
 Floats = NDArray[np.float64]
 
@@ -18,7 +18,7 @@ _DIGITS = 6
 
 
 def is_spread_by_ratio(levels: Floats) -> bool:
-    """Whether sorted numbers, such as 1, 4, 16, 64, are clearly more even on a log scale."""
+    """Return whether sorted numbers, such as 1, 4, 16, 64, are clearly more even on a log scale."""
     if len(levels) < 3 or levels[0] <= 0:
         return False
     even = np.linspace(0, 1, len(levels))
@@ -27,7 +27,7 @@ def is_spread_by_ratio(levels: Floats) -> bool:
 
 
 class OrderedAxis:
-    """One feature, which runs from 0 to 1 between the bounds, and beyond for points outside them."""
+    """Maps an ordered parameter to one feature, from 0 to 1 between the bounds, and beyond for points outside."""
 
     def __init__(self, parameter: Parameter) -> None:
         self.parameter, self.count = parameter, parameter.count
@@ -45,7 +45,7 @@ class OrderedAxis:
         self._span = (self._scaled(np.float64(self.high)) - self._start) or 1.0
 
     def coordinate(self, value: Value) -> float:
-        """Infinite for a value that has no place here, as after an edit of the space."""
+        """Return a value's coordinate, which is infinite if it has no place here, as after an edit of the space."""
         if self._by_position:
             assert isinstance(self.parameter, Choice)
             keys = [value_key(known) for known in self.parameter.values]
@@ -65,7 +65,7 @@ class OrderedAxis:
         return min(float(Decimal(str(self.low)) + steps * Decimal(str(parameter.step))), parameter.high)
 
     def tidy(self, coordinate: float) -> float:
-        """Without the digits that are finer than a millionth of the range."""
+        """Round off the digits that are finer than a millionth of the range."""
         size = coordinate if self.log and self.high > 10 * self.low else self.high - self.low
         rounded = round(float(coordinate), _DIGITS - int(np.ceil(np.log10(size))))
         return min(max(rounded, self.low), self.high) + 0.0
@@ -91,14 +91,14 @@ class OrderedAxis:
         return (np.exp(scaled) if self.log else scaled).clip(self.low, self.high)
 
     def spread(self, uniform: Floats) -> Floats:
-        """Uniform numbers as coordinates. The levels at the ends get a whole share."""
+        """Map uniform numbers to coordinates. The levels at the ends get a whole share."""
         if isinstance(self.parameter, Choice):
             return np.take(self._levels, (uniform * len(self._levels)).astype(np.int64))
         margin = 0.5 / (self.count - 1) if self.count and not self.log else 0.0
         return self.from_unit(uniform * (1 + 2 * margin) - margin)
 
     def features(self, coordinates: Floats) -> list[Floats]:
-        """One block, `[points, 1]`. An inactive parameter stands in the middle."""
+        """Return one block, `[points, 1]`. An inactive parameter stands in the middle."""
         return [np.where(np.isnan(coordinates), 0.5, self.unit(coordinates))[:, None]]
 
     def _scaled(self, coordinates: Floats | np.float64) -> Floats:
@@ -107,7 +107,10 @@ class OrderedAxis:
 
 
 class UnorderedAxis:
-    """Any two values are 1 apart. `seen` may hold values that are no longer offered, for the model's sake."""
+    """Maps a choice to features in which any two values are 1 apart.
+
+    `seen` may hold values that are no longer offered, for the model's sake.
+    """
 
     gap = 1.0
 
@@ -119,7 +122,8 @@ class UnorderedAxis:
         self._blocks = [np.eye(len(known) + 1, len(known)) / np.sqrt(2)]
         described = np.array(list(parameter.descriptors.values())).reshape(-1, self.count).T
         described = described[:, np.ptp(described, axis=0) > 0]
-        if described.size:
+        self.is_described = bool(described.size)
+        if self.is_described:
             standard = (described - described.mean(0)) / described.std(0) / np.sqrt(2 * described.shape[1])
             # The same distances, in no more columns than there are values.
             left, sizes, _ = np.linalg.svd(standard, full_matrices=False)
@@ -143,7 +147,7 @@ class UnorderedAxis:
     spread = from_unit
 
     def features(self, coordinates: Floats) -> list[Floats]:
-        """A block `[points, values]` for the value itself, and one for its descriptors if it has any."""
+        """Return a block `[points, values]` for the value itself, and one for its descriptors if it has any."""
         rows = np.where(np.isfinite(coordinates), coordinates, -1).astype(int)
         return [block[rows] for block in self._blocks]
 

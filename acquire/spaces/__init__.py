@@ -1,0 +1,1 @@
+"""Search spaces and tables of candidates, and their points as coordinates."""
