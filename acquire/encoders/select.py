@@ -1,11 +1,11 @@
-"""Which encoder a pool's texts or images get."""
+"""Chooses which encoder a pool's texts or images get."""
 
 import os
 from collections.abc import Collection
 from importlib.util import find_spec
 from pathlib import Path
 
-from acquire.data.columns import Kind
+from acquire.data.pools.column_types import Kind
 from acquire.errors import InputError
 from acquire.notes import note
 
@@ -18,7 +18,7 @@ _CHOICES = {
 
 
 def choose_encoders(kinds: Collection[Kind], named: str | None) -> dict[str, str]:
-    """By kind. With both texts and images, `named` is for the texts."""
+    """Return an encoder's name for each kind of column. With both texts and images, `named` is for the texts."""
     present = [kind for kind in _CHOICES if kind in kinds]
     if named and not present:
         raise InputError("--encoder embeds texts or images, and the pool has none. Name its texts with --text.")
@@ -37,11 +37,11 @@ def choose_encoders(kinds: Collection[Kind], named: str | None) -> dict[str, str
 
 
 def encoder_name(named: str) -> str:
-    """A folder is remembered by its whole path."""
+    """Return the name to store, which for a folder is its whole path."""
     if (word := named.strip().lower().replace("-", "")) in (TFIDF, PIXELS):
         return word
     path = Path(os.path.expanduser(named))
-    if not path.is_dir() and named.startswith((".", "/", "~")):
+    if not path.is_dir() and (named.startswith((".", "/", "~")) or "\\" in named or path.drive):
         raise InputError(f"--encoder {named} is no folder. Check its path.")
     return str(path.resolve()) if path.is_dir() else named.strip()
 
@@ -60,6 +60,6 @@ def load_failure(kind: str, name: str, error: Exception) -> InputError:
 
 
 def version_of(name: str) -> str:
-    """For the cache: a folder's model may be replaced."""
+    """Return a model's cache key, which changes when the files in its folder are replaced."""
     files = sorted(path for path in Path(name).rglob("*") if path.is_file()) if os.path.isabs(name) else []
     return repr([name, *((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files)])

@@ -1,4 +1,4 @@
-"""Embeddings on disk, by their content. Each chunk is written whole, so an interrupted run loses only the last."""
+"""Caches embeddings on disk by content. Chunks are written whole, so an interrupted run loses only the last."""
 
 import hashlib
 import io
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from acquire.data.writing import write_whole
+from acquire.data.files.write import write_whole
 from acquire.errors import AcquireError
 from acquire.progress import progress_bar
 
@@ -26,7 +26,7 @@ Vectors = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Cache:
-    """With no `folder`, nothing is kept."""
+    """A folder of computed arrays. With no `folder`, nothing is kept."""
 
     folder: Path | None = None
 
@@ -51,7 +51,10 @@ class Cache:
     def embedded(
         self, title: str, model: str, items: Sequence[Item], embed: Callable[[Sequence[Item]], Vectors], chunk: int
     ) -> Vectors:
-        """`[items, width]`. An item is a text, or has a `sha256`. `model` changes whenever `embed` does."""
+        """Embed the items a chunk at a time, as `[items, width]`.
+
+        An item is a text, or has a `sha256`. `model` changes whenever `embed` does.
+        """
         chunks = []
         with progress_bar(title, len(items)) as update:
             for start in range(0, len(items), chunk):

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import StandardScaler
 
-from acquire.data.encoding import ArrayEncoder, TableEncoder
-from acquire.data.intake import infer_schema, make_part, read_source
-from acquire.data.pool import Pool
-from acquire.data.scaling import Scaler
+from acquire.data.pools.build import infer_schema, make_part, read_source
+from acquire.data.pools.pool import Pool
+from acquire.encoders.scaling import Scaler
+from acquire.encoders.tabular import ArrayEncoder, TableEncoder
 
 random = np.random.default_rng(0)
 
@@ -66,7 +66,7 @@ def test_dates_give_their_time_and_their_place_in_the_week():
         ("code", [f"{n:07}" for n in random.permutation(10**6)[:40]]),
     ],
 )
-def test_l14_an_id_like_column_is_no_feature(name, values, caplog):
+def test_an_id_like_column_is_no_feature(name, values, caplog):
     frame = pd.DataFrame({"x": random.normal(size=40), "salary": random.permutation(10**6)[:40]})
     assert np.array_equal(encoded(frame.assign(**{name: values})), encoded(frame))
     assert encoded(frame).shape[1] == 2
@@ -77,7 +77,7 @@ def test_a_running_number_that_is_the_only_column_is_a_feature():
     assert encoded(pd.DataFrame({"dose": range(20)})).shape == (20, 1)
 
 
-def test_l14_a_category_first_seen_at_prediction_is_none_of_the_others():
+def test_a_category_first_seen_at_prediction_is_none_of_the_others():
     pool = pool_of(pd.DataFrame({"kind": ["a", "b"]}))
     assert fit_encoder(pool)(pool_of(pd.DataFrame({"KIND": ["z", "b"]}), pool)).tolist() == [[0, 0], [0, 1]]
 

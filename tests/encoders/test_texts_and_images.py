@@ -13,10 +13,10 @@ from PIL import Image
 
 import acquire
 from acquire import InputError
-from acquire.data.images import ImageFile, hashes_of
-from acquire.loops.snapshot import Snapshot
-from acquire.models.embedding import choice
-from acquire.models.embedding.cache import Cache
+from acquire.data.pools.images import ImageFile, hashes_of
+from acquire.encoders import select
+from acquire.encoders.embedding_cache import Cache
+from acquire.loops.labelling.snapshot import Snapshot
 
 TOPICS = {"money": ["refund", "invoice", "payment"], "parcel": ["delivery", "courier", "package"]}
 TICKETS = pd.DataFrame(
@@ -33,11 +33,11 @@ GP = {"surrogate": "gp", "simulate": True, "budget": 12, "batch": 6}
 
 @pytest.fixture
 def without_extras(monkeypatch):
-    monkeypatch.setattr(choice, "find_spec", lambda name: None)
+    monkeypatch.setattr(select, "find_spec", lambda name: None)
 
 
 def features(campaign):
-    encoded = campaign._proposer.fitter.encoded(Snapshot.of(campaign._stored), torch.device("cpu"))
+    encoded = campaign._rounds.fitter.encoded(Snapshot.of(campaign._stored), torch.device("cpu"))
     return encoded.features[np.arange(len(encoded.features))]
 
 
@@ -127,6 +127,7 @@ def test_pretrained_encoders_give_their_libraries_own_vectors():
     pictures("photos")
     images = [Image.open(path).convert("RGB") for path in sorted(Path("photos").glob("*/*"))]
     with torch.no_grad():
+        images = [image.resize((28, 28)) for image in images]
         expected = model(**processor(images=images, return_tensors="pt")).pooler_output.numpy()
     assert alike(features(acquire.label("photos", encoder="./dino", **GP)), expected)
     Path("empty").mkdir()

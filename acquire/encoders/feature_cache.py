@@ -1,4 +1,4 @@
-"""A large table's features on disk, so that each new process need not encode it again."""
+"""Caches a large table's features on disk, so that each new process need not encode it again."""
 
 import hashlib
 import json
@@ -8,13 +8,13 @@ import numpy as np
 import safetensors.numpy
 import torch
 
-from acquire.data.features import Features
-from acquire.data.pool import Pool
-from acquire.data.writing import whole_file, write_whole
+from acquire.data.files.write import whole_file, write_whole
+from acquire.data.pools.pool import Pool
+from acquire.encoders.embedding_cache import Cache
+from acquire.encoders.encoder import Encoder
+from acquire.encoders.features import Features
+from acquire.encoders.select import version_of
 from acquire.errors import AcquireError
-from acquire.models.embedding.cache import Cache
-from acquire.models.embedding.choice import version_of
-from acquire.models.encoder import Encoder
 
 # Raise this whenever the encoding changes.
 _EDITION = 1
@@ -23,8 +23,8 @@ _POOLS_KEPT = 4
 
 
 def encoded_pool(pool: Pool, cache: Cache, device: torch.device) -> tuple[Encoder, Features]:
-    """As `Encoder.fit`."""
-    cells = len(pool) * (len(pool.schema.kinds) + 100 * len(pool.schema.embedded))
+    """Return what `Encoder.fit` does, from the cache if possible."""
+    cells = len(pool) * (len(pool.schema.kinds) + 100 * len(pool.schema.embedded) + 2000 * len(pool.schema.molecules))
     if cache.folder is None or cells < _LEAST_CELLS or not all(part.digest for part in pool.parts):
         return Encoder.fit(pool, cache, device)
     parts = [(part.digest, part.spellings) for part in pool.parts]
@@ -37,11 +37,11 @@ def encoded_pool(pool: Pool, cache: Cache, device: torch.device) -> tuple[Encode
     described, arrays = encoder.parts()
     with suppress(OSError, AcquireError):  # A cache that cannot be written costs only time.
         cache.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for old in sorted(cache.folder.glob("*.features.npy"), key=lambda path: -path.stat().st_mtime)[
-            _POOLS_KEPT - 1 :
-        ]:
-            old.unlink()
-            old.with_suffix(".encoder").unlink(missing_ok=True)
+        newest_first = sorted(cache.folder.glob("*.features.npy"), key=lambda path: -path.stat().st_mtime)
+        for old in newest_first[_POOLS_KEPT - 1 :]:
+            with suppress(OSError):  # Windows keeps a file that is mapped.
+                old.unlink()
+                old.with_suffix(".encoder").unlink(missing_ok=True)
         with whole_file(matrix) as file:
             np.save(file, np.asarray(features))
         arrays["json"] = np.frombuffer(json.dumps(described).encode(), np.uint8)

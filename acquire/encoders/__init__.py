@@ -1,0 +1,1 @@
+"""Turns rows into the features that a surrogate is fitted on."""

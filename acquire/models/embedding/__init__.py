@@ -1,1 +1,0 @@
-"""Turns texts and images into vectors, with a pretrained model where one is installed."""
