@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acquire import InputError
-from acquire.data.cells import cell_text
-from acquire.data.reading import read_table
-from acquire.data.writing import write_table
+from acquire.data.cells.text import cell_text
+from acquire.data.files.read import read_table
+from acquire.data.files.write import write_table
 
 CLEAN = "id,size,colour,label\n007,1.5,crème,NA\n008,2,red,\n009,3.25,blue,01\n"
 CELLS = {

@@ -13,11 +13,12 @@ from helpers import animals, exported, start
 
 import acquire
 from acquire import InputError
-from acquire.data import delimited, parquet_columns
-from acquire.data.labels import read_numbers
-from acquire.data.reading import read_table
-from acquire.data.yaml_files import read_yaml
-from acquire.models import encoder, feature_cache
+from acquire.data.files import csv
+from acquire.data.files.read import read_table
+from acquire.data.files.yaml import read_yaml
+from acquire.data.pools import parquet_columns
+from acquire.data.pools.labels import read_numbers
+from acquire.encoders import encoder, feature_cache
 
 
 def told(campaign, text):
@@ -103,7 +104,7 @@ def test_label_studios_tasks_go_out_and_both_its_exports_come_back():
 def test_the_quick_reader_of_long_files_agrees_with_the_careful_one(odd, monkeypatch):
     Path("t.csv").write_text("Title\nid,label\n" + "007, x \n" * 3 + odd + "8,NA", newline="")
     careful = read_table("t.csv", ["id", "label"])
-    monkeypatch.setattr(delimited, "_LONG", 0)
+    monkeypatch.setattr(csv, "_LONG", 0)
     quick = read_table("t.csv", ["id", "label"])
     assert (quick.columns, list(quick.lines)) == (careful.columns, careful.lines)
     assert odd or isinstance(quick.lines, range)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from acquire import InputError
-from acquire.data.cells import text_column
-from acquire.data.columns import infer_kinds, spelling_of, values_of
-from acquire.data.labels import infer_task, read_classes, read_numbers
-from acquire.data.table import Table
+from acquire.data.cells.text import text_column
+from acquire.data.files.table import Table
+from acquire.data.pools.column_types import infer_kinds, spelling_of, values_of
+from acquire.data.pools.labels import infer_task, read_classes, read_numbers
 
 NAN = float("nan")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from acquire.data.reading import decode, file_bytes
+from acquire.data.files.read import decode, file_bytes
 from acquire.errors import InputError
 
 YAML_FORMATS = (".yaml", ".yml", ".json")
@@ -13,7 +13,7 @@ _LARGEST, _DEEPEST, _MOST_NODES = 2**20, 20, 500_000
 
 
 def read_yaml(path: Path) -> object:
-    """Errors leave the file's name to the caller."""
+    """Parse a YAML file. Errors leave the file's name to the caller."""
     from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
     from ruamel.yaml.error import YAMLError
@@ -38,7 +38,7 @@ def read_yaml(path: Path) -> object:
 
 
 def _checking_commas(events: Iterable[Any], text: str) -> Iterator[Any]:
-    """To YAML, `[0,5, 1,5]` is four numbers. A comma with no space, among others with one, gives it away."""
+    """Pass the events on, but refuse `[0,5, 1,5]`, four numbers to YAML, by its commas with and without a space."""
     before, tight, is_spaced = None, None, False
     for event in events:
         if not hasattr(event, "value"):
@@ -58,7 +58,7 @@ def _checking_commas(events: Iterable[Any], text: str) -> Iterator[Any]:
 
 
 def _check_size(events: Iterable[object]) -> None:
-    """With each alias counted as all that it stands for."""
+    """Refuse a document that is too deep or too large, counting each alias as all that it stands for."""
     from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, ScalarEvent
 
     sizes: dict[str | None, int] = {}
@@ -71,8 +71,10 @@ def _check_size(events: Iterable[object]) -> None:
         elif isinstance(event, CollectionEndEvent):
             anchor, before = opened.pop()
             sizes[anchor] = nodes - before
-        nodes += sizes.get(event.anchor, 1) if isinstance(event, AliasEvent) else isinstance(event, ScalarEvent)
-        nodes += isinstance(event, CollectionStartEvent)
+        if isinstance(event, AliasEvent):
+            nodes += sizes.get(event.anchor, 1)
+        elif isinstance(event, ScalarEvent | CollectionStartEvent):
+            nodes += 1
         if len(opened) > _DEEPEST:
             raise InputError(f"it is nested over {_DEEPEST} deep, which is the limit. Flatten it.")
         if nodes > _MOST_NODES:

@@ -1,4 +1,4 @@
-"""A pool: the rows of one or more files, under one schema, numbered from 0 in the order they joined."""
+"""Defines a a pool: the rows of one or more files, under one schema, numbered from 0 in the order they joined."""
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from acquire.data.arrays import Array, ArrayFile, flat_rows
-from acquire.data.cells import Column, as_text, filled, is_numeric
-from acquire.data.columns import Kind, values_of
-from acquire.data.images import ImageFile, image_path
-from acquire.data.numbers import is_blank, is_code
-from acquire.data.parquet_columns import ParquetColumns, packed
-from acquire.data.writing import Cell
+from acquire.data.cells.numbers import is_blank, is_code
+from acquire.data.cells.text import Column, as_text, filled, is_numeric
+from acquire.data.files.write import Cell
+from acquire.data.pools.arrays import Array, ArrayFile, flat_rows
+from acquire.data.pools.column_types import Kind, values_of
+from acquire.data.pools.images import ImageFile, image_path
+from acquire.data.pools.parquet_columns import ParquetColumns, packed
 
 Positions = NDArray[np.int64]
 
@@ -28,9 +28,12 @@ _SCANNED_FROM, _SCANS = 100_000, 100
 
 @dataclass(frozen=True)
 class Schema:
-    """`kinds` has every column but the target and the id, in order. `shape` is one row's, in an array pool.
+    """The roles of a pool's columns.
 
-    `encoders` names the model that embeds texts, and the one that embeds images.
+    `kinds` has every column but the target and the id, in order. `shape` is one row's, in an array pool. `encoders`
+    names the model that embeds texts, and the one that embeds images. `encodings` has the fields of each
+    one's `Encoding`. `warps` is whether skewed numbers
+    are warped before they are scaled; a campaign or model that was stored without it keeps its plain scaling.
     """
 
     target: str
@@ -38,14 +41,20 @@ class Schema:
     kinds: dict[str, Kind]
     shape: tuple[int, ...] | None = None
     encoders: dict[str, str] = field(default_factory=dict)
+    encodings: dict[str, dict[str, Any]] = field(default_factory=dict, kw_only=True)
+    warps: bool = False
 
     @property
     def embedded(self) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in ("text", "image")]
 
+    @property
+    def molecules(self) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind == "smiles"]
+
 
 def hash_column(images: str) -> str:
-    """The column of a part that has the SHA-256 of each of these images. No user's column starts with a space."""
+    """Name the column of a part that has the SHA-256 of each of these images. No user's column starts with a space."""
     return f" sha256 of {images}"
 
 
@@ -67,10 +76,9 @@ class Part:
         return columns.rows if isinstance(columns, ParquetColumns) else len(next(iter(columns.values()), ()))
 
     def at(self, rows: Positions) -> Mapping[str, Column]:
-        columns = self.columns
-        return (
-            columns.at(rows) if isinstance(columns, ParquetColumns) else {n: c.take(rows) for n, c in columns.items()}
-        )
+        if isinstance(self.columns, ParquetColumns):
+            return self.columns.at(rows)
+        return {name: column.take(rows) for name, column in self.columns.items()}
 
     @cached_property
     def array(self) -> Array:
@@ -83,12 +91,11 @@ class Part:
         return values_of(self.columns[name], kind, self.spellings.get(name))
 
     def image_paths(self, name: str, rows: Positions) -> list[Path]:
-        return [
-            image_path(Path(self.spellings[name] or ""), cell) for cell in self.columns[name].take(rows).to_pylist()
-        ]
+        folder = Path(self.spellings[name] or "")
+        return [image_path(folder, cell) for cell in self.columns[name].take(rows).to_pylist()]
 
     def take(self, rows: Positions) -> "Part":
-        """The same part with only these rows, which are in rising order."""
+        """Return the same part with only these rows, which are in rising order."""
         if len(rows) == len(self):
             return self
         has_array = self.file is not None or self.copied is not None
@@ -170,7 +177,7 @@ class Pool:
         return int(id) if plain and int(id) < len(self) else None
 
     def by_part(self, rows: Positions) -> Iterator[tuple[Part, Positions, Positions]]:
-        """Each part that holds some of `rows`, their places in `rows`, and their numbers within the part."""
+        """Yield each part that holds some of `rows`, their places in `rows`, and their numbers within the part."""
         start = 0
         for part in self.parts:
             places = np.flatnonzero((rows >= start) & (rows < start + len(part)))
@@ -179,7 +186,7 @@ class Pool:
             start += len(part)
 
     def array_rows(self, rows: Positions, *, as_stored: bool = False) -> Array:
-        """Of an array pool: `[rows, values]`, in float64 unless they may stay `as_stored`."""
+        """Return an array pool's `[rows, values]`, in float64 unless they may stay `as_stored`."""
         if len(self.parts) == 1:
             stored = flat_rows(self.parts[0].array, rows)
             return stored if as_stored else stored.astype(np.float64, copy=False)
@@ -189,11 +196,12 @@ class Pool:
         return values
 
     def cells(self, rows: Sequence[int], *, typed: bool) -> dict[str, list[Cell]]:
-        """The rows' own columns, with None for an empty cell. `typed` gives numbers as numbers."""
+        """Return the rows' own columns, with None for an empty cell. `typed` gives numbers as numbers."""
         positions = np.asarray(rows, dtype=np.int64)
         if self.schema.shape is not None:
             return {f"x{i}": [*map(_number, values)] for i, values in enumerate(self.array_rows(positions).T.tolist())}
-        columns, pieces = {}, [(*found, found[0].at(found[2])) for found in self.by_part(positions)]
+        columns = {}
+        pieces = [(part, places, within, part.at(within)) for part, places, within in self.by_part(positions)]
         for name, kind in self.schema.kinds.items():
             cells = np.empty(len(positions), dtype=object)
             for part, places, within, taken in pieces:

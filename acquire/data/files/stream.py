@@ -1,4 +1,4 @@
-"""Reads rows a block at a time, so that a file of any length fits in memory. A workbook or an .npz is read whole."""
+"""Reads rows a block at a time, so that a file of any length fits in memory. Workbooks, RIS and .npz are read whole."""
 
 import gzip
 import io
@@ -13,10 +13,9 @@ from typing import IO, cast
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from acquire.data.delimited import delimited_tables
-from acquire.data.intake import Rows, Source, read_source
-from acquire.data.limits import LONGEST_CELL, check_shape
-from acquire.data.reading import (
+from acquire.data.files.csv import delimited_tables
+from acquire.data.files.limits import LONGEST_CELL, check_shape
+from acquire.data.files.read import (
     TEXT_COLUMN,
     checked,
     existing_file,
@@ -27,7 +26,9 @@ from acquire.data.reading import (
     names_a_column,
     unreadable,
 )
-from acquire.data.table import Table
+from acquire.data.files.ris import is_ris
+from acquire.data.files.table import Table
+from acquire.data.pools.build import Rows, Source, read_source
 from acquire.errors import InputError
 
 _BLOCK = 2**22
@@ -41,7 +42,11 @@ def stream_sources(rows: Rows, expected: Sequence[str]) -> Iterator[Source]:
         yield from _in_blocks(read_source(rows, expected))
         return
     try:
-        if format == ".txt" and not names_a_column(next(_text_blocks(path), ""), expected):
+        head = next(_text_blocks(path), "") if format == ".txt" else ""
+        if is_ris(head):
+            yield from _in_blocks(read_source(rows, expected))
+            return
+        if format == ".txt" and not names_a_column(head, expected):
             for line, block in _numbered(path):
                 yield Source(checked(lines_table(str(path), block, line)), None, path, {TEXT_COLUMN: "text"})
             return
@@ -83,7 +88,7 @@ def _numbered(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _text_blocks(path: Path, *, quoted: bool = False) -> Iterator[str]:
-    """Of whole lines. With `quoted`, a block does not end inside quotes."""
+    """Yield blocks of whole lines. With `quoted`, a block does not end inside quotes."""
     with io.TextIOWrapper(_opened(path), _encoding(path), errors="replace") as file:
         block = file.read(_BLOCK).removeprefix("\ufeff")
         while block:
@@ -99,14 +104,14 @@ def _text_blocks(path: Path, *, quoted: bool = False) -> Iterator[str]:
 
 
 def _encoding(path: Path) -> str:
-    """As `reading.decode` would find, from the first bytes that can tell."""
+    """Return the encoding that `read.decode` would find, from the first block that is not ASCII."""
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
     with _opened(path) as file:
         blocks = iter(partial(file.read, _BLOCK), b"")
-        telling = next((block + file.readline(_BLOCK) for block in blocks if not block.isascii()), b" ")
-    marked = EncodingDetector.strip_byte_order_mark(telling)[1]
-    return marked or UnicodeDammit(telling, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
+        sample = next((block + file.readline(_BLOCK) for block in blocks if not block.isascii()), b" ")
+    marked = EncodingDetector.strip_byte_order_mark(sample)[1]
+    return marked or UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
 
 
 def _opened(path: Path) -> IO[bytes]:

@@ -1,20 +1,20 @@
-"""A table as read from a user, which can say where each row came from."""
+"""Holds a table as read from a user, which can say where each row came from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from acquire.data.cells import Column, as_text, fold
+from acquire.data.cells.text import Column, as_text, fold
 from acquire.errors import InputError, suggest
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns are numbers or tidy text. `lines` are the rows' numbers in the file, in its own `unit`.
+    """Columns of numbers or tidy text. `lines` are the rows' numbers in the file, in its own `unit`.
 
-    `decimal` is the mark that the file's separator suggests. `position_caveat` says why a user might
-    count the rows differently.
+    `decimal` is the mark that the file's separator suggests. `position_caveat` says why a user might count the rows
+    differently. `texts` are the columns to learn from, where the format itself says which those are.
     """
 
     source: str
@@ -23,6 +23,7 @@ class Table:
     unit: str = "row"
     decimal: str = "."
     position_caveat: str = ""
+    texts: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -35,7 +36,7 @@ class Table:
         return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
 
     def find(self, name: str) -> str | None:
-        """The column of this name, or else the only one that differs in case or spacing alone."""
+        """Return the column of this name, or else the only one that differs in case or spacing alone."""
         if name in self.columns:
             return name
         alike = [column for column in self.columns if fold(column) == fold(name)]

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 import pandas as pd
 import psutil
@@ -21,10 +21,13 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from acquire.data.cells import is_ascii, text_column
-from acquire.data.formulas import escape_formulas
-from acquire.data.reading import PathLike, format_of
+from acquire.data.cells.compare import LONGEST_IN_A_SHEET
+from acquire.data.cells.text import is_ascii, text_column
+from acquire.data.files.formulas import escape_formulas
+from acquire.data.files.read import PathLike, format_of
+from acquire.data.files.ris_writer import ris_bytes
 from acquire.errors import AcquireError, InputError, listed
+from acquire.notes import note
 
 Cell = str | int | float | None
 Columns = Mapping[str, Sequence[Cell]]
@@ -46,8 +49,8 @@ def writable_path(out: PathLike, other_formats: Sequence[str] = ()) -> Path:
 
 
 def has_number_cells(path: Path) -> bool:
-    """Whether the format tells numbers from text. Others get cells as they were typed."""
-    return format_of(path) not in (".csv", ".tsv")
+    """Return whether the format tells numbers from text. Others get cells as they were typed."""
+    return format_of(path) not in (".csv", ".tsv", ".ris")
 
 
 def write_table(path: Path, columns: Columns) -> None:
@@ -60,16 +63,16 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def write_stream(path: Path, tables: Iterable[pa.Table]) -> int:
-    """There is at least one table, and all have the same columns. Returns the number of rows."""
-    format, rows, held = format_of(path), 0, list[Any]()
+    """Write one or more tables with the same columns to one file, and return the number of rows."""
+    format, rows, writer, held = format_of(path), 0, None, []
     with whole_file(path) as file, ExitStack() as stack:
         for number, table in enumerate(tables):
             rows += len(table)
             if format == ".parquet":
-                held = held or [stack.enter_context(pq.ParquetWriter(file, table.schema))]
-                held[0].write_table(table)
-            elif format == ".jsonl":
-                file.write(json_lines(table.to_pydict()))
+                writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema))
+                writer.write_table(table)
+            elif format in (".jsonl", ".ris"):
+                file.write(_WRITERS[format](table.to_pydict()))
             elif format == ".xlsx":
                 _check_sheet(table.num_columns, rows)
                 held.append(table)
@@ -96,7 +99,7 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """A hidden name beside `path`, for a file or a folder. It is deleted afterwards, as are those of killed runs."""
+    """Yield a hidden file or folder name beside `path`. It is deleted afterwards, as are those of killed runs."""
     prefix = f".{path.name[:150]}.{socket.gethostname()[:40]}."
     draft = path.with_name(f"{prefix}{os.getpid()}-{threading.get_native_id()}.tmp")
     try:
@@ -106,16 +109,23 @@ def draft_of(path: Path) -> Iterator[Path]:
                 _delete(other)
         yield draft
     except OSError as error:
-        raise AcquireError(
-            f"{path} could not be written ({error.strerror or error}). The campaign is intact."
-        ) from None
+        raise unwritable(path, error) from None
     finally:
         _delete(draft)
 
 
+def unwritable(path: Path, error: OSError) -> AcquireError:
+    """Explain a failed write. Windows neither replaces nor renames a file that a program has open."""
+    advice = " If a program such as Excel has it open, close it there." * isinstance(error, PermissionError)
+    return AcquireError(f"{path} could not be written ({error.strerror or error}). The campaign is intact.{advice}")
+
+
 def _delete(path: Path) -> None:
     with suppress(OSError):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 def to_frame(columns: Columns) -> pd.DataFrame:
@@ -176,6 +186,7 @@ def _workbook(columns: Columns) -> bytes:
     from xlsxwriter import Workbook
 
     _check_sheet(len(columns), max(map(len, columns.values())))
+    _note_cut_cells(columns)
     buffer = io.BytesIO()
     with Workbook(buffer, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
@@ -194,10 +205,21 @@ def _workbook(columns: Columns) -> bytes:
     return buffer.getvalue()
 
 
+def _note_cut_cells(columns: Columns) -> None:
+    for name, cells in columns.items():
+        if rows := [row for row, cell in enumerate(cells) if isinstance(cell, str) and len(cell) > LONGEST_IN_A_SHEET]:
+            which = [f"id {columns['id'][row]!r}" if "id" in columns else f"row {row + 2}" for row in rows]
+            note(
+                f"A sheet's cell holds {LONGEST_IN_A_SHEET:,} characters, so {name!r} is cut short for "
+                f"{listed(which, 20)}. A .csv or .jsonl file has it whole."
+            )
+
+
 _WRITERS: dict[str, Callable[[Columns], bytes]] = {
     ".csv": partial(_delimited, delimiter=","),
     ".tsv": partial(_delimited, delimiter="\t"),
     ".xlsx": _workbook,
     ".parquet": _parquet,
     ".jsonl": json_lines,
+    ".ris": ris_bytes,
 }

@@ -1,4 +1,4 @@
-"""Numbers as people write them: a decimal point or comma, grouped thousands, a percent sign."""
+"""Parses numbers as people write them: a decimal point or comma, grouped thousands, a percent sign."""
 
 import re
 import unicodedata
@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from acquire.data.cells import Column, filled, flags, is_ascii, is_numeric
-from acquire.data.conventions import stated
+from acquire.data.cells.locale import stated
+from acquire.data.cells.text import Column, filled, flags, is_ascii, is_numeric
 from acquire.errors import InputError
 
 _NO_VALUE = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "\\n"], pa.large_string())
@@ -19,17 +19,20 @@ _parsed: dict[int, NDArray[np.float64] | None] = {}
 
 
 def is_blank(text: Column) -> NDArray[np.bool_]:
-    """Cells that stand for no value in a column of numbers or dates. As labels, they are text like any other."""
+    """Mark the cells that stand for no value in a column of numbers or dates.
+
+    As labels, they are text like any other.
+    """
     return flags(pc.is_in(pc.utf8_lower(text), _NO_VALUE))
 
 
 def is_code(text: Column) -> NDArray[np.bool_]:
-    """As numbers, a postcode would lose its zeros, a telephone number its plus, and a long serial its digits."""
+    """Mark codes that numbers would spoil: a postcode's zeros, a telephone number's plus, a long serial's digits."""
     return flags(pc.match_substring_regex(text, r"^(0\d+|\+\d+|-?\d{16,})$"))
 
 
 def numbers(column: Column, decimal: str = ".") -> NDArray[np.float64]:
-    """NaN where a cell is no finite number. `decimal` settles cells that read both ways, such as 1,234."""
+    """Parse the cells, with NaN for any that is no finite number. `decimal` settles ambiguous ones, such as 1,234."""
     values = plain_numbers(column) if decimal == "." or is_numeric(column) else None
     if values is None:
         preferred, other = _read(column, decimal), _read(column, "," if decimal == "." else ".")
@@ -38,7 +41,7 @@ def numbers(column: Column, decimal: str = ".") -> NDArray[np.float64]:
 
 
 def decimal_mark(column: Column) -> str | None:
-    """The mark that reads the most cells. None if some read both ways, and neither a flag nor the rest settle it."""
+    """Return the mark that parses the most cells, or None if neither a flag nor the rest settle an ambiguous one."""
     if plain_numbers(column) is not None or not flags(pc.match_substring(column, ",")).any():
         is_grouped = stated().decimal == "," and not is_numeric(column) and doubtful_point(column) is not None
         return "," if is_grouped else "."
@@ -49,13 +52,13 @@ def decimal_mark(column: Column) -> str | None:
 
 
 def one_way_counts(text: Column) -> tuple[int, int]:
-    """Of the cells that are numbers only with a decimal point, and only with a decimal comma."""
+    """Count the cells that are numbers only with a decimal point, and those only with a decimal comma."""
     by_point, by_comma = (np.isfinite(_read(text, mark)) for mark in ".,")
     return int(np.sum(by_point & ~by_comma)), int(np.sum(by_comma & ~by_point))
 
 
 def doubtful_point(text: Column) -> int | None:
-    """The first cell with a point, if no cell of the column shows that points do not group thousands."""
+    """Return the first row with a point, if every point in the column could group thousands."""
     marked = flags(pc.match_substring_regex(text, "[.,]"))
     grouped = flags(pc.match_substring_regex(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}$"))
     return int(marked.argmax()) if marked.any() and np.array_equal(marked, grouped) else None
@@ -66,7 +69,7 @@ def two_way_cells(text: Column) -> NDArray[np.bool_]:
 
 
 def plain_numbers(column: Column) -> NDArray[np.float64] | None:
-    """None unless every cell is empty or a number as programs write them. The result must not be changed."""
+    """Parse numbers as programs write them, or return None if a filled cell is not one. Do not change the result."""
     if id(column) in _parsed:
         return _parsed[id(column)]
     values = _cast(column)
@@ -99,7 +102,7 @@ def _read(text: Column, decimal: str) -> NDArray[np.float64]:
 
 
 def share_in(flag: str, share: object) -> float:
-    """From 0.1 or 10%."""
+    """Parse a share that is written as 0.1 or as 10%."""
     match = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:e-\d+)?) ?(%?)", str(share).strip())
     if not match or (value := float(match[1]) / (100 if match[2] else 1)) > 1:
         raise InputError(f"{flag} {share} is no share. Give one from 0 to 1, such as 0.1 or 10%.")

@@ -1,19 +1,22 @@
-"""Image files as rows. They stay where they are, and are known by path and content."""
+"""Reads image files as rows. They stay where they are, and are known by path and content."""
 
 import hashlib
 import io
 import os
 import unicodedata
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from acquire.data.cells import fold, text_column
-from acquire.data.table import Table
+from acquire.data.cells.text import fold, text_column
+from acquire.data.files.table import Table
 from acquire.errors import InputError, counted, listed
 from acquire.notes import note
 from acquire.progress import progress_bar
@@ -22,10 +25,39 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 IMAGE_COLUMN = "image"
-_FORMATS = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".pgm", ".ppm", ".heic")
+_FORMATS = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".avif",
+    ".pgm",
+    ".ppm",
+    ".heic",
+    ".heif",
+)
 _NO_LABEL = ("unlabelled", "unlabeled")
 # JPEG files decode much faster at a fraction of their size, and no encoder needs more than this.
 _DRAFT_SIDE = 512
+
+Levels = NDArray[np.float64]
+Stretch = Callable[[Levels], Levels]
+"""Maps the grey levels of a 16-bit or float picture to 0 to 255."""
+
+
+def over_own_range(values: Levels) -> Levels:
+    """Stretch a picture by itself, which shows the most of it."""
+    finite = values[np.isfinite(values)]
+    return over_range(values, finite.min(), finite.max()) if finite.size else np.zeros_like(values)
+
+
+def over_range(values: Levels, low: float, high: float) -> Levels:
+    """Make `low` black and `high` white. A pixel that is NaN is black."""
+    return np.nan_to_num(255 * (values - low) / ((high - low) or 1)).clip(0, 255)
 
 
 @dataclass(frozen=True)
@@ -44,12 +76,23 @@ class ImageFile:
             raise InputError(f"{self.path} has changed since it joined the campaign. Put it back, or delete it.")
         return content
 
-    def open(self) -> "Image":
-        return _decoded(self.content())
+    def open(self, stretch: Stretch = over_own_range, *, least_side: int | None = _DRAFT_SIDE) -> "Image":
+        """Decode the picture. A JPEG may come reduced, down to `least_side`; None keeps its size."""
+        return _decoded(self.content(), stretch, least_side)
+
+    def level_range(self) -> tuple[float, float]:
+        """Return the darkest and brightest level of a 16-bit or float picture, and NaN for any other."""
+        with _opened(self.content()) as image:
+            values = np.asarray(image if _is_deep(image) else [], dtype=np.float64)
+        finite = values[np.isfinite(values)]
+        return (finite.min(), finite.max()) if finite.size else (np.nan, np.nan)
 
 
 def folder_table(folder: Path, target: str, classes: Collection[str] | None) -> Table:
-    """An image's id is its path within the folder. Its label is its subfolder, if `classes` allow that one."""
+    """List a folder's images.
+
+    An image's id is its path within the folder. Its label is its subfolder, if `classes` allow that one.
+    """
     files = []
     for parent, subfolders, names in os.walk(folder):
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
@@ -70,7 +113,7 @@ def folder_table(folder: Path, target: str, classes: Collection[str] | None) -> 
 
 
 def hashes_of(folder: Path, paths: Sequence[str], source: str) -> list[str]:
-    """Each file's SHA-256, or '' for one that cannot be read as an image. Those are named."""
+    """Return each file's SHA-256, or '' for one that cannot be read as an image. A note names those."""
     hashes, faults = [], []
     with progress_bar("Reading images", len(paths)) as update:
         for path in paths:
@@ -91,23 +134,41 @@ def hashes_of(folder: Path, paths: Sequence[str], source: str) -> list[str]:
 
 
 def image_path(folder: Path, cell: str) -> Path:
-    """Cells are in composed Unicode, and a file that came from a Mac may not be."""
+    """Return the file that a cell names. Cells are in composed Unicode, and a file that came from a Mac may not be."""
     path = folder / cell
     decomposed = folder / unicodedata.normalize("NFD", cell)
     return decomposed if decomposed != path and decomposed.exists() else path
 
 
-def _decoded(content: bytes) -> "Image":
-    """Upright, in RGB, on white."""
+@cache
+def _register_heif() -> None:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+
+
+@contextmanager
+def _opened(content: bytes) -> Iterator["Image"]:
+    from PIL import Image
+
+    _register_heif()
+    with warnings.catch_warnings(action="ignore"):
+        yield Image.open(io.BytesIO(content))
+
+
+def _is_deep(image: "Image") -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _decoded(content: bytes, stretch: Stretch = over_own_range, least_side: int | None = _DRAFT_SIDE) -> "Image":
+    """Decode an image: upright, in RGB and on white."""
     from PIL import Image, ImageOps
 
-    with warnings.catch_warnings(action="ignore"):
-        opened = Image.open(io.BytesIO(content))
-        opened.draft(None, (_DRAFT_SIDE, _DRAFT_SIDE))
+    with _opened(content) as opened:
+        opened.draft(None, (least_side, least_side) if least_side else None)
         image = ImageOps.exif_transpose(opened)
-    if image.mode.startswith(("I", "F")):  # Pillow would clip 16-bit grey at 255.
-        values = np.asarray(image, dtype=np.float64)
-        image = Image.fromarray((255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8))
+    if _is_deep(image):  # Pillow would clip 16-bit grey at 255.
+        image = Image.fromarray(stretch(np.asarray(image, dtype=np.float64)).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

@@ -12,14 +12,17 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from acquire.data import arrays
-from acquire.data.cells import Column, filled, text_column
-from acquire.data.columns import Kind, infer_kinds, is_prose, spelling_of
-from acquire.data.images import IMAGE_COLUMN, folder_table, hashes_of
-from acquire.data.labels import Answer
-from acquire.data.pool import Part, Schema, hash_column
-from acquire.data.reading import TEXT_COLUMN, existing_file, format_of, read_lines, read_table
-from acquire.data.table import Table
+from acquire.data.cells.numbers import is_blank
+from acquire.data.cells.text import Column, filled, text_column
+from acquire.data.files.read import TEXT_COLUMN, existing_file, format_of, read_lines, read_table
+from acquire.data.files.table import Table
+from acquire.data.pools import arrays
+from acquire.data.pools.bookkeeping import Mask, is_filled_with
+from acquire.data.pools.column_types import Kind, infer_kinds, is_prose, spelling_of
+from acquire.data.pools.images import IMAGE_COLUMN, folder_table, hashes_of
+from acquire.data.pools.labels import Answer
+from acquire.data.pools.molecules import note_unparsed
+from acquire.data.pools.pool import Part, Schema, hash_column
 from acquire.errors import InputError, listed
 from acquire.notes import held_notes, inform, note
 
@@ -31,16 +34,20 @@ _LONGEST_ID = 600  # PostgreSQL indexes at most 2,700 bytes.
 
 @dataclass(frozen=True)
 class Source:
-    """A table, or an array with a table that holds at most its labels. `kinds` are those that its format implies."""
+    """A table, or an array with a table that holds at most its labels. `kinds` are those that its format implies.
+
+    `hidden` columns are stored with the rows, and are neither shown nor learned from.
+    """
 
     table: Table
     array: arrays.Array | None = None
     path: Path | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)
+    hidden: Mapping[str, Column] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:
-        """Where the paths of its images start."""
+        """The folder that its images' paths are relative to."""
         return (Path() if self.path is None else self.path if self.path.is_dir() else self.path.parent).resolve()
 
     def target_column(self, target: str) -> str | None:
@@ -52,7 +59,10 @@ class Source:
 
 
 def read_source(rows: Rows, expected: Sequence[str], classes: Collection[str] | None = None) -> Source:
-    """`expected` are columns that it may have, the target first. `classes` limit which subfolders are labels."""
+    """Read a file, folder, DataFrame or array.
+
+    `expected` are columns that it may have, the target first. `classes` limit which subfolders are labels.
+    """
     if isinstance(rows, str | PathLike) and (folder := Path(os.path.expanduser(rows))).is_dir():
         return Source(folder_table(folder, expected[0], classes), None, folder, {IMAGE_COLUMN: "image"})
     path = existing_file(rows) if isinstance(rows, str | PathLike) else None
@@ -82,7 +92,7 @@ def infer_schema(
     if source.array is not None:
         if id_column or ignore or types:
             raise InputError(f"{table.source} has no named columns. Leave out --id, --ignore, --text and --types.")
-        return Schema(target, None, {}, source.array.shape[1:])
+        return Schema(target, None, {}, source.array.shape[1:], warps=True)
     target = table.find(target) or target
     id_column = table.require(id_column, "--id") if id_column else table.find("id")
     ignored = {table.require(name, "--ignore") for name in ignore}
@@ -96,33 +106,48 @@ def infer_schema(
             f"{listed(no_feature)} is the target, the id or ignored. Name only features in --text and --types."
         )
     open_names = [name for name in others if name not in ignored and name not in stated]
-    stated |= _only_prose(table, open_names) if not stated else {}
-    settled = stated | infer_kinds(table, [name for name in open_names if name not in stated])
+    if table.texts:  # A reference is judged by its words. Its other fields are shown.
+        open_names = [name for name in open_names if name in table.texts and "text" not in stated.values()]
+    answered = ~is_blank(text_column(source.target_cells(target)))
+    stated = stated or _only_prose(table, open_names, answered)
+    settled = stated | infer_kinds(table, [name for name in open_names if name not in stated], answered, [*stated])
     kinds: dict[str, Kind] = {name: settled.get(name, "unused") for name in others}
     if set(kinds.values()) <= {"unused"}:
-        left_out = f" ({listed(kinds)}: ignored, empty, or different in every row)" if kinds else ""
+        left_out = (
+            f" ({listed(kinds)}: ignored, empty, different in every row, or filled only beside answers)"
+            if kinds
+            else ""
+        )
         raise InputError(
             f"{table.source} has no column to learn from{left_out}. "
             "Give it numbers, categories or dates, or name a column of texts with --text."
         )
-    return Schema(target, id_column, kinds)
+    return Schema(target, id_column, kinds, warps=True)
 
 
-def _only_prose(table: Table, names: list[str]) -> dict[str, Kind]:
-    """Texts need no flag where there is nothing else to learn from."""
-    if not (prose := [name for name in names if is_prose(table.columns[name])]):
+def _only_prose(table: Table, names: list[str], answered: Mask) -> dict[str, Kind]:
+    """Take columns of prose as texts, with no flag, if the format says so or there is nothing else to learn from."""
+    names = [name for name in names if not is_filled_with(table.columns[name], answered)]
+    if table.texts:
+        prose = [name for name in table.texts if name in names]
+    elif not (prose := [name for name in names if is_prose(table.columns[name])]):
         return {}
-    with held_notes(drop=True):
-        if set(infer_kinds(table, [name for name in names if name not in prose]).values()) - {"unused"}:
+    else:
+        with held_notes(drop=True):
+            others = infer_kinds(table, [name for name in names if name not in prose], answered, prose)
+        if set(others.values()) - {"unused"}:
             return {}
     inform(f"Took {listed(map(repr, prose))} as text, as with --text.")
     return dict.fromkeys(prose, "text")
 
 
 def make_part(source: Source, schema: Schema, labels: Sequence[Answer | None], first: Part | None = None) -> Part:
-    """`first` is the pool's first part, when `source` is a later file. Rows with unreadable images are left out."""
+    """Build a part of a pool, leaving out rows with unreadable images.
+
+    `first` is the pool's first part, when `source` is a later file.
+    """
     table = source.table
-    columns: dict[str, Column] = {schema.target: text_column(labels)}
+    columns: dict[str, Column] = {schema.target: text_column(labels), **source.hidden}
     if source.array is not None or schema.shape is not None:
         return _array_part(source, schema, columns)
     if schema.id_column:
@@ -143,6 +168,8 @@ def make_part(source: Source, schema: Schema, labels: Sequence[Answer | None], f
         columns[name] = table.columns[found] if found else pa.repeat(pa.scalar("", pa.large_string()), len(table))
         if found and kind in ("number", "date"):
             spellings[name] = spelling_of(table, found, kind, None if first is None else first.spellings.get(name))
+        if found and kind == "smiles":
+            note_unparsed(table, found)
     if extra := set(table.columns) - used - ({"id"} if source.kinds else set()):
         note(f"{table.source}: left out columns that the pool lacks: {listed(sorted(extra))}.")
     return Part(columns, spellings).take(np.flatnonzero(readable))
@@ -151,8 +178,8 @@ def make_part(source: Source, schema: Schema, labels: Sequence[Answer | None], f
 def _array_part(source: Source, schema: Schema, columns: Mapping[str, Column]) -> Part:
     name, array = source.table.source, source.array
     if array is None or schema.shape is None:
-        is_, needed = ("a table", "an array") if array is None else ("an array", "a table")
-        raise InputError(f"{name} is {is_}, but the pool is {needed}. Give {needed} like the pool's.")
+        given, needed = ("a table", "an array") if array is None else ("an array", "a table")
+        raise InputError(f"{name} is {given}, but the pool is {needed}. Give {needed} like the pool's.")
     if array.shape[1:] != schema.shape:
         raise InputError(f"{name} has rows of shape {array.shape[1:]}. Give them the pool's, {schema.shape}.")
     if source.path and array.nbytes > arrays.COPIED_UP_TO_BYTES:

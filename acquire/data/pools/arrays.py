@@ -1,6 +1,5 @@
-"""Pools that are arrays: a .npy or .npz file, an array, or a mapping with `x` and perhaps `y`."""
+"""Reads pools that are arrays: a .npy or .npz file, an array, or a mapping with `x` and perhaps `y`."""
 
-import hashlib
 import mmap
 import zipfile
 import zlib
@@ -12,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from acquire.data.cells import Column, text_column
-from acquire.data.limits import check_archive, check_shape
+from acquire.data.cells.text import Column, text_column
+from acquire.data.files.checksum import file_checksum
+from acquire.data.files.limits import check_archive, check_shape
 from acquire.errors import InputError, listed
 from acquire.notes import held_notes, note
 
@@ -35,9 +35,7 @@ class ArrayFile:
 
     @classmethod
     def of(cls, path: Path) -> Self:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return cls(str(path.resolve()), digest, path.stat().st_size, path.stat().st_mtime_ns)
+        return cls(str(path.resolve()), file_checksum(path), path.stat().st_size, path.stat().st_mtime_ns)
 
     def open(self) -> Array:
         path = Path(self.path)
@@ -54,7 +52,7 @@ class ArrayFile:
 
 
 def read_arrays(source: Path | Mapping[str, ArrayLike] | ArrayLike) -> tuple[Array, Column | None]:
-    """`x`, `[rows, ...]`, and the labels as text, if there are any."""
+    """Return `x`, `[rows, ...]`, and the labels as text, if there are any."""
     name = array_name(source)
     try:
         if isinstance(source, Path):
@@ -85,7 +83,7 @@ def array_name(source: object) -> str:
 
 
 def flat_rows(array: Array, rows: NDArray[np.int64]) -> Array:
-    """`[rows, values]`, with NaN for an infinite value."""
+    """Return these rows as `[rows, values]`, with NaN for an infinite value."""
     mapping = getattr(array.base, "_mmap", None) if array.nbytes > _MAPPED_AT_ONCE else None
     blocks = []
     for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE):

@@ -1,4 +1,4 @@
-"""Cells as text. Ids and labels are text whatever the file's own types, and are kept as typed."""
+"""Converts cells to text. Ids and labels are text whatever the file's own types, and are kept as typed."""
 
 import datetime
 import json
@@ -26,14 +26,10 @@ def cell_text(value: object) -> str:
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, float | np.floating):
+        if np.isnan(value):
+            return ""
         # Spreadsheets and pandas turn whole numbers into floats.
-        return (
-            ""
-            if np.isnan(value)
-            else str(int(value))
-            if value.is_integer() and abs(float(value)) < 1e16
-            else str(value)
-        )
+        return str(int(value)) if value.is_integer() and abs(float(value)) < 1e16 else str(value)
     if isinstance(value, datetime.datetime) and value.tzinfo is None and value.time() == datetime.time():
         return value.date().isoformat()
     return str(value).strip()
@@ -48,14 +44,14 @@ def is_numeric(column: Column) -> bool:
 
 
 def as_text(column: Column) -> Column:
-    """A column of a `Table` as text; those that are text there are tidy already."""
+    """Return a `Table`'s column as text. One that is text there is tidy already."""
     if pa.types.is_integer(column.type):
         return column.cast(pa.large_string()).fill_null("")
     return text_column(column.to_pylist()) if is_numeric(column) else column
 
 
 def tidied(column: Column) -> Column:
-    """Numbers stay numbers; anything else becomes text with no outer spaces, and '' for an empty cell."""
+    """Keep numbers, and turn anything else into text with no outer spaces and '' for an empty cell."""
     if is_numeric(column):
         return column
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
@@ -78,5 +74,5 @@ def filled(column: Column) -> NDArray[np.bool_]:
 
 
 def fold(text: str) -> str:
-    """Equal for texts that differ only in letter case, spacing or character width."""
+    """Return a key that is equal for texts that differ only in letter case, spacing or character width."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -1,4 +1,4 @@
-"""Dates as people write them. One column of one file has one format."""
+"""Parses dates as people write them. One column of one file has one format."""
 
 import re
 import warnings
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
-from acquire.data.cells import Column
+from acquire.data.cells.text import Column
 
 _ISO = "ISO8601"
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]\d")
@@ -18,14 +18,14 @@ _SAMPLE = 500
 
 
 def days(text: Column, form: str) -> NDArray[np.float64]:
-    """Days since 1970 in UTC; NaN where a cell does not fit the format."""
+    """Return the days since 1970 in UTC; NaN where a cell does not fit the format."""
     moments = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)
     since = moments.dt.tz_localize(None).to_numpy().astype("datetime64[us]") - np.datetime64(0, "us")
     return np.asarray(since / np.timedelta64(1, "D"), dtype=np.float64)
 
 
 def date_formats(text: Column) -> list[str]:
-    """The formats that read the most cells, one for each distinct reading: several mean ambiguity."""
+    """Return the formats that parse the most cells, one for each distinct result. Several mean ambiguity."""
     distinct = pc.unique(text)
     examples = distinct[:_SAMPLE].to_pylist()
     forms = dict.fromkeys(form for cell in examples[:: len(examples) // 12 + 1] for form in _guesses(cell))

@@ -1,4 +1,4 @@
-"""CSV and TSV text as tables. Arrow reads a long, regular body; the `csv` module reads any other, and places faults."""
+"""Reads CSV and TSV text: a long, regular body with Arrow, and any other with `csv`, which locates faults."""
 
 import csv
 import io
@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from acquire.data.cells import filled, fold, tidied
-from acquire.data.conventions import stated
-from acquire.data.formulas import unescape_formulas
-from acquire.data.grid import HEADER_WITHIN, Header, Record
-from acquire.data.limits import LONGEST_CELL
-from acquire.data.numbers import doubtful_point
-from acquire.data.table import Table
+from acquire.data.cells.locale import stated
+from acquire.data.cells.numbers import doubtful_point
+from acquire.data.cells.text import filled, fold, tidied
+from acquire.data.files.find_header import HEADER_WITHIN, Header, Record
+from acquire.data.files.formulas import unescape_formulas
+from acquire.data.files.limits import LONGEST_CELL
+from acquire.data.files.table import Table
 from acquire.errors import InputError
 from acquire.notes import note
 
@@ -30,7 +30,7 @@ csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
 
 
 def delimited_tables(source: str, blocks: Iterable[str], expected: Collection[str]) -> Iterator[Table]:
-    """One for each block of whole records. The first block holds the header."""
+    """Yield a table for each block of whole records. The first block holds the header."""
     blocks = iter(blocks)
     first = next(blocks, "")
     lines = list(islice(_lines(first), HEADER_WITHIN))
@@ -42,7 +42,7 @@ def delimited_tables(source: str, blocks: Iterable[str], expected: Collection[st
     body = first[sum(map(len, islice(_lines(first), next_line - 1))) :] if next_line else ""
     line = next_line or header.line + 1
     for block in chain([body], blocks):
-        table = _regular(header, block, delimiter, line) if len(block) > _LONG else None
+        table = _read_regular(header, block, delimiter, line) if len(block) > _LONG else None
         yield _finished(table or header.table_of(_records(source, block, delimiter, line)), delimiter)
         line += block.count("\n") or block.count("\r")
 
@@ -52,7 +52,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _delimiter(lines: list[str], expected: Collection[str]) -> str:
-    """The one that sets off the expected columns in a line, such as a batch's. Else clevercsv's choice."""
+    """Return the delimiter that separates the expected columns in some line, or else clevercsv's choice."""
     names = {fold(name) for name in expected}
     for line in lines:
         for delimiter in DELIMITERS:
@@ -78,8 +78,11 @@ def _records(source: str, text: str, delimiter: str, first_line: int) -> Iterato
         ) from None
 
 
-def _regular(header: Header, text: str, delimiter: str, first_line: int) -> Table | None:
-    """None unless each line is one row with the header's cells, some of them filled."""
+def _read_regular(header: Header, text: str, delimiter: str, first_line: int) -> Table | None:
+    """Read the text with Arrow.
+
+    Return None unless each line is one row with the header's cells, some of them filled.
+    """
     names = [str(position) for position in range(len(header.cells))]
     if '"' in text and (f'{delimiter} "' in text or '\n "' in text or text.count('"') % 2):
         return None

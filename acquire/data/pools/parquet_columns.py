@@ -1,4 +1,4 @@
-"""A stored part's columns, which are unpacked only as far as they are used."""
+"""Stores a part's columns as Parquet, and unpacks them only as far as they are used."""
 
 import io
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from acquire.data.cells import Column
+from acquire.data.cells.text import Column
 from acquire.errors import AcquireError
 
 _ROWS_IN_A_GROUP = 8192
@@ -44,14 +44,13 @@ class ParquetColumns(Mapping[str, Column]):
             if name not in self._names:
                 raise KeyError(name)
             # A small table is read whole, as each reading has its overhead.
-            table = self._table(
-                range(self._metadata.num_row_groups), [name] if self.rows > 10 * _ROWS_IN_A_GROUP else None
-            )
+            names = [name] if self.rows > 10 * _ROWS_IN_A_GROUP else None
+            table = self._table(range(self._metadata.num_row_groups), names)
             self._read |= {name: table[name].combine_chunks() for name in table.column_names}
         return self._read[name]
 
     def at(self, rows: NDArray[np.int64]) -> Mapping[str, Column]:
-        """Every column, from just the groups that hold these rows."""
+        """Return these rows of every column, reading only the row groups that hold them."""
         if self._metadata.num_row_groups < 4 or len(self._read) == len(self) or not len(rows):
             return {name: self[name].take(rows) for name in self}
         sizes = np.array([self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups)])

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from acquire.data.cells import Column, cell_text, filled, flags, fold, tidied
-from acquire.data.limits import check_shape
-from acquire.data.table import Table, column_names
+from acquire.data.cells.text import Column, cell_text, filled, flags, fold, tidied
+from acquire.data.files.limits import check_shape
+from acquire.data.files.table import Table, column_names
 from acquire.errors import InputError, counted, listed
 from acquire.notes import note
 
@@ -25,7 +25,7 @@ _TOTALS = ("total", "totals", "sum", "grand total")
 
 @dataclass(frozen=True)
 class Header:
-    """It is on `line` of `source`, counted in the file's own `unit`."""
+    """A table's header, which is on `line` of `source`, counted in the file's own `unit`."""
 
     source: str
     unit: str
@@ -34,18 +34,19 @@ class Header:
 
     @classmethod
     def among(cls, source: str, records: Iterable[Record], expected: Collection[str], unit: str) -> Self:
-        """`expected` are column names that help to recognise it."""
+        """Find the header among the first records. `expected` are column names that help to recognise it."""
         rows = list(islice((record for record in records if any(map(str.strip, record[1]))), HEADER_WITHIN))
         if not rows:
             raise InputError(f"{source} is empty. It needs a header and at least one row.")
         check_shape(source, columns=max(len(cells) for _, cells in rows))
-        line, cells = rows[start := _header_position([cells for _, cells in rows], expected)]
+        start = header_position([cells for _, cells in rows], expected)
+        line, cells = rows[start]
         if start:
             note(f"{source}: the header is on {unit} {line}; left out {counted(start, unit)} above it.")
         return cls(source, unit, line, [cell_text(cell) for cell in cells])
 
     def table_of(self, records: Iterable[Record]) -> Table:
-        """Of the records below it."""
+        """Build the table from the records below the header."""
         body: list[Record] = []
         empty: list[int] = []
         for line, row in records:
@@ -78,7 +79,7 @@ class Header:
         return table.take(np.delete(np.arange(len(table)), again).tolist())
 
     def _repeats(self, cells: Sequence[Column]) -> list[int]:
-        """As in files that were joined, where a byte-order mark may come along."""
+        """Find the rows that repeat the header, as in joined files, where a byte-order mark may come along."""
         named = [(name, column) for name, column in zip(self.cells, cells, strict=True) if name]
         if len(named) < 2:
             return []
@@ -86,8 +87,8 @@ class Header:
         return [row for row in rows if all(column[row].as_py().lstrip("\ufeff") == name for name, column in named)]
 
 
-def _header_position(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
-    """What stands above a header has fewer filled cells than the header."""
+def header_position(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
+    """Return the header's index. Rows above a header have fewer filled cells than it has."""
     sizes = [sum(1 for cell in row if cell.strip()) for row in rows]
     names = {fold(name) for name in expected}
     hits = [len(names & {fold(cell) for cell in row}) for row in rows]

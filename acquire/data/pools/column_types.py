@@ -1,55 +1,79 @@
 """Decides what each column of a pool is, and how each file spells its values."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from acquire.data.cells import Column, as_text, filled, flags, is_numeric
-from acquire.data.conventions import stated
-from acquire.data.dates import date_formats, days
-from acquire.data.numbers import decimal_mark, is_blank, numbers, plain_numbers, two_way_cells
-from acquire.data.table import Table
+from acquire.data.cells.dates import date_formats, days
+from acquire.data.cells.locale import stated
+from acquire.data.cells.numbers import decimal_mark, is_blank, numbers, plain_numbers, two_way_cells
+from acquire.data.cells.text import Column, as_text, filled, flags, is_numeric
+from acquire.data.files.table import Table
+from acquire.data.pools.bookkeeping import (
+    COUNTS_ROWS,
+    FEWEST_IDS,
+    FILLED_WHILE_ANSWERING,
+    ID_NAME,
+    Mask,
+    bookkeeping_columns,
+    is_filled_with,
+)
+from acquire.data.pools.molecules import holds_smiles
 from acquire.errors import InputError, counted
 from acquire.notes import note
 
-Kind = Literal["number", "date", "category", "text", "image", "unused"]
+Kind = Literal["number", "date", "category", "text", "image", "smiles", "unused"]
 
-# A column with this share of numbers or dates is of that kind, and its other cells are strays.
+# A column with this share of numbers or dates is of that kind, and its other cells are invalid.
 _MOSTLY = 0.75
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|uuid|no|nr|num|number|row|serial)$|^unnamed)|[a-z]I[dD]$")
-_ENOUGH_TO_TELL = 10
-_ROWS_TO_JUDGE_BY = 20_000
+_SAMPLE_ROWS = 20_000
 
 
-def infer_kinds(table: Table, names: list[str], *, counters_are_ids: bool = True) -> dict[str, Kind]:
-    """Without `counters_are_ids`, a running number is an id only if its name says so."""
+def infer_kinds(
+    table: Table, names: Sequence[str], answered: Mask | None = None, stated: Sequence[str] = ()
+) -> dict[str, Kind]:
+    """Infer each column's kind for a new campaign, with a note for each that is no feature.
+
+    `answered` marks the rows that have an answer. `stated` are further columns, whose kind the user gave.
+    """
+    answered = np.zeros(len(table), bool) if answered is None else answered
+    kinds = {name: _kind(table.columns[name]) for name in names}
+    kinds |= {name: "smiles" for name in names if kinds[name] == "category" and holds_smiles(table, name)}
+    reasons = {name: "is empty" for name in names if kinds[name] == "unused"}
+    ids = [name for name in names if kinds[name] == "category" and _names_rows(table.columns[name])]
+    reasons |= dict.fromkeys(ids, COUNTS_ROWS)
+    reasons |= {name: FILLED_WHILE_ANSWERING for name in ids if is_filled_with(table.columns[name], answered)}
+    reasons |= bookkeeping_columns(table, [name for name in names if name not in reasons], answered, stated)
+    for name in names:
+        if reason := reasons.get(name):
+            fix = f" To learn from it, start with --types '{name}={kinds[name]}'." * (kinds[name] != "unused")
+            if reason == COUNTS_ROWS and is_prose(table.columns[name]):
+                fix = f" If it is text to learn from, start with --text '{name}'."
+            note(f"Column {name!r} {reason}, so it is no feature.{fix}")
+        elif kinds[name] == "category":
+            _note_numbers_among(table, name)
+        elif kinds[name] == "smiles":
+            fix = f"To use them as mere names, start with --types '{name}=category'."
+            note(f"Column {name!r} holds SMILES, so the model sees RDKit's descriptors of each molecule. {fix}")
+    return kinds | dict.fromkeys(reasons, "unused")
+
+
+def plain_kinds(table: Table, names: Sequence[str]) -> dict[str, Kind]:
+    """Infer the kinds of columns that are taken to be features. Only those that are plainly ids are unused."""
     kinds = {name: _kind(table.columns[name]) for name in names}
     for name, kind in kinds.items():
-        if kind == "unused":
-            note(f"Column {name!r} is empty, so it is no feature.")
-        if kind == "category":
-            _note_numbers_among(table, name)
-    id_like = [name for name, kind in kinds.items() if _is_id_like(name, table.columns[name], kind)]
-    if not counters_are_ids or all(name in id_like or kind == "unused" for name, kind in kinds.items()):
-        # With nothing else to learn from, a running number is more likely a dose or a year than an id.
-        id_like = [name for name in id_like if kinds[name] != "number" or _ID_NAME.search(name)]
-    for name in id_like:
-        kinds[name] = "unused"
-        fix = (
-            f"If it is text to learn from, start with --text '{name}'"
-            if is_prose(table.columns[name])
-            else "See --types"
-        )
-        note(f"Column {name!r} differs in nearly every row, like an id, so it is no feature. {fix}.")
+        column = table.columns[name]
+        is_numbered = kind == "number" and ID_NAME.search(name) and not (numbers(column) % 1 > 0).any()
+        if (kind == "category" or is_numbered) and _names_rows(column):
+            kinds[name] = "unused"
     return kinds
 
 
 def is_prose(column: Column) -> bool:
-    """Whether most cells hold three words or more, and are not the repeated names of categories."""
+    """Return whether most cells hold three words or more, and are not the repeated names of categories."""
     if is_numeric(column) or not len(present := column.filter(filled(column))[:1000]):
         return False
     wordy = flags(pc.match_substring_regex(present, r"\pL\S*\s+\S+\s+\S|\p{Han}{3}|\p{Hiragana}{2}|\p{Thai}{8}"))
@@ -57,25 +81,27 @@ def is_prose(column: Column) -> bool:
 
 
 def values_of(column: Column, kind: Kind, spelling: str | None) -> NDArray[np.float64]:
-    """A number or date column as floats; NaN where a cell is empty or a stray."""
+    """Return a number or date column as floats, with NaN where a cell is empty or cannot be parsed."""
     if kind == "number":
         return numbers(column, spelling or ".")
     return days(as_text(column), spelling) if spelling else np.full(len(column), np.nan)
 
 
 def spelling_of(table: Table, name: str, kind: Kind, earlier: str | None) -> str | None:
-    """The decimal mark or date format of a column. `earlier`, from the pool's first file, settles ties."""
+    """Return a column's decimal mark or date format. `earlier`, from the pool's first file, settles ties."""
     column = table.columns[name]
     spelling = _decimal(table, name) if kind == "number" else _date_format(table, name, earlier)
     if kind == "number" and _is_all_numbers(column):
         return spelling
     expected = filled(column) if is_numeric(column) else ~is_blank(column)
-    strays = np.flatnonzero(expected & np.isnan(values_of(column, kind, spelling)))
-    if len(strays):
-        fault = f"{table.place(strays[0])}: {column[strays[0]].as_py()!r} in column {name!r} is not a {kind}"
-        if len(strays) > max(1, expected.sum() / 2):
+    invalid_rows = np.flatnonzero(expected & np.isnan(values_of(column, kind, spelling)))
+    if len(invalid_rows):
+        fault = (
+            f"{table.place(invalid_rows[0])}: {column[invalid_rows[0]].as_py()!r} in column {name!r} is not a {kind}"
+        )
+        if len(invalid_rows) > max(1, expected.sum() / 2):
             raise InputError(f"{fault}, nor are most cells there. Correct them, or see --types.")
-        more = f", and so do {counted(len(strays) - 1, 'other such cell')}" if len(strays) > 1 else ""
+        more = f", and so do {counted(len(invalid_rows) - 1, 'other such cell')}" if len(invalid_rows) > 1 else ""
         note(f"{fault}. It counts as empty{more}.")
     if kind == "number" and not is_numeric(column):
         _refuse_shares_among_percentages(table, name)
@@ -89,6 +115,7 @@ def describe(kinds: Mapping[str, Kind]) -> str:
         "date": "of dates",
         "text": "of text",
         "image": "of images",
+        "smiles": "of molecules",
     }
     counts = {word: list(kinds.values()).count(kind) for kind, word in words.items()}
     return ", ".join(f"{counted(count, 'column')} {word}" for word, count in counts.items() if count)
@@ -111,7 +138,7 @@ def _kind(column: Column) -> Kind:
 
 
 def _note_numbers_among(table: Table, name: str) -> None:
-    column = table.columns[name][:_ROWS_TO_JUDGE_BY]
+    column = table.columns[name][:_SAMPLE_ROWS]
     is_number, is_present = np.isfinite(numbers(column)), ~is_blank(column)
     if 2 * is_number.sum() >= is_present.sum() > is_number.sum():
         row = int((is_present & ~is_number).argmax())
@@ -132,22 +159,9 @@ def _refuse_shares_among_percentages(table: Table, name: str) -> None:
             )
 
 
-def _is_id_like(name: str, column: Column, kind: Kind) -> bool:
-    if kind == "number" and (numbers(column[:_ROWS_TO_JUDGE_BY]) % 1 > 0).any():
-        return False
+def _names_rows(column: Column) -> bool:
     present = column.filter(filled(column))
-    if kind not in ("number", "category") or len(present) < _ENOUGH_TO_TELL:
-        return False
-    if len(pc.unique(present)) < 0.95 * len(present):
-        return False
-    if kind == "category":
-        return True
-    values = numbers(present)
-    if not np.array_equal(values, np.round(values)):
-        return False
-    counts_up = bool(np.all(np.diff(values) > 0)) or np.ptp(values) < 1.05 * len(values)
-    padded = not is_numeric(present) and pc.any(pc.match_substring_regex(present, r"^0\d")).as_py()
-    return bool(counts_up or padded or _ID_NAME.search(name))
+    return len(present) >= FEWEST_IDS and len(pc.unique(present)) >= 0.95 * len(present)
 
 
 def _decimal(table: Table, name: str) -> str:

@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit is checked before the work that it guards."""
+"""Limits the size of inputs. Each limit is checked before the work that it bounds."""
 
 import zipfile
 from pathlib import Path
@@ -34,7 +34,7 @@ def check_size(source: str | Path, size: int, most: int = LARGEST_FILE) -> None:
 
 
 def check_archive(source: str | Path, file: IO[bytes] | Path, packed: int) -> None:
-    """Whoever reads it will name any other fault."""
+    """Refuse a zip file that unpacks to too much. Any other fault is left to its reader."""
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             check_size(source, sum(member.file_size for member in archive.infolist()), most_unpacked(packed))

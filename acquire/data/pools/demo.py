@@ -1,4 +1,4 @@
-"""The pool of the demo: scikit-learn's bundled handwritten digits."""
+"""Loads the pool of the demo: scikit-learn's bundled handwritten digits."""
 
 import numpy as np
 import pandas as pd

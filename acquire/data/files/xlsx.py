@@ -1,21 +1,25 @@
-"""The first sheet of an .xlsx file as a table."""
+"""Reads one sheet of an .xlsx file as a table."""
 
 import io
 import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection
-from typing import cast
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, cast
 
 from numpy import base_repr
 
-from acquire.data.cells import cell_text
-from acquire.data.grid import Header
-from acquire.data.limits import MOST_SHEET_CELLS, check_archive
-from acquire.data.table import Table
-from acquire.errors import InputError
+from acquire.data.cells.locale import stated
+from acquire.data.cells.text import cell_text, fold
+from acquire.data.files.find_header import HEADER_WITHIN, Header, header_position
+from acquire.data.files.limits import MOST_SHEET_CELLS, check_archive
+from acquire.data.files.table import Table
+from acquire.errors import InputError, listed
 from acquire.notes import note
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 # Excel's two built-in percent formats, or one of the user's.
 _PERCENT_STYLE = re.compile(rb'<(?:\w+:)?xf [^>]*numFmtId="(?:9|10)"|formatCode="[^"]*%')
@@ -28,12 +32,15 @@ def workbook_table(source: str, content: bytes, expected: Collection[str]) -> Ta
     try:
         _check_workbook(source, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        visible = (meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible)
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+        visible = [meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible]
+        names = visible if (wanted := stated().sheet) is None else [_sheet_named(source, wanted, book.sheet_names)]
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{source} is not a workbook that can be read ({error}). Save it again as .xlsx.") from None
     if len(sheets) > 1:
-        note(f"{source} has several sheets; only the first, {sheets[0].name!r}, was read.")
+        every = listed(repr(sheet.name) for sheet in sheets)
+        sheets = [max(sheets, key=lambda sheet: _fit(sheet, expected))]
+        note(f"{source} has several sheets ({every}); only {sheets[0].name!r} was read. --sheet names another.")
     rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
     percents = _percent_cells(content, sheets[0].name) if sheets else []
     for row, column in percents:
@@ -46,8 +53,24 @@ def workbook_table(source: str, content: bytes, expected: Collection[str]) -> Ta
     return header.table_of(records[header.line :])
 
 
+def _sheet_named(source: str, wanted: str, names: Sequence[str]) -> str:
+    if found := next((name for name in names if fold(name) == fold(wanted)), None):
+        return found
+    raise InputError(f"{source} has no sheet {wanted!r}, only {listed(map(repr, names))}. Name one with --sheet.")
+
+
+def _fit(sheet: "CalamineSheet", expected: Collection[str]) -> tuple[int, bool]:
+    """Rank a sheet by the expected names in its header, of which `id` says least, and then by being a table."""
+    rows = [[cell_text(cell) for cell in row] for row in sheet.to_python(nrows=2 * HEADER_WITHIN)]
+    if not (rows := [row for row in rows if any(row)][:HEADER_WITHIN]):
+        return 0, False
+    header = set(map(fold, rows[header_position(rows, expected)]))
+    found = header & set(map(fold, expected))
+    return 2 * len(found) - ("id" in found), bool(found) and len(header - {""}) > 1
+
+
 def _check_workbook(source: str, content: bytes) -> None:
-    """Calamine holds every cell up to the last that is filled, however far off that is."""
+    """Refuse a sheet that spans too many cells, as Calamine holds every cell up to the last that is filled."""
     check_archive(source, io.BytesIO(content), len(content))
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         for name in (name for name in archive.namelist() if "worksheets/" in name and name.endswith(".xml")):
@@ -62,7 +85,10 @@ def _check_workbook(source: str, content: bytes) -> None:
 
 
 def _percent_cells(content: bytes, sheet: str) -> list[tuple[int, int]]:
-    """Rows and columns from 0. A typed 85% is saved as 0.85 with a format, which only the slower openpyxl sees."""
+    """Return the row and column, from 0, of each cell shown as a percentage.
+
+    A typed 85% is saved as 0.85 with a format, which only the slower openpyxl sees.
+    """
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if not any(_PERCENT_STYLE.search(archive.read(n)) for n in archive.namelist() if n.endswith("styles.xml")):
             return []

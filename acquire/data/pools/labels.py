@@ -3,17 +3,16 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
 
 import numpy as np
 
-from acquire.data.cells import fold, text_column
-from acquire.data.conventions import stated
-from acquire.data.numbers import decimal_mark, is_blank, numbers, one_way_counts, two_way_cells
+from acquire.data.cells.locale import stated
+from acquire.data.cells.marks import missing_hint
+from acquire.data.cells.numbers import decimal_mark, is_blank, numbers, one_way_counts, two_way_cells
+from acquire.data.cells.text import fold, text_column
 from acquire.errors import InputError, counted, listed, nearest
 from acquire.notes import note
 
-Task = Literal["classify", "regress"]
 Answer = str | float
 Place = Callable[[int], str]
 """Names where the cell at a position came from."""
@@ -24,8 +23,8 @@ _LONGEST_SYMBOL = 2
 _LARGEST_VALUE = 1e100  # Its square must be finite.
 
 
-def infer_task(cells: Sequence[str], place: Place) -> Task:
-    """Regression if all answers are numbers, and some are fractional or over 50 are distinct."""
+def infer_task(cells: Sequence[str], place: Place) -> str:
+    """Choose regression if all answers are numbers, and some are fractional or over 50 are distinct."""
     distinct = [cell for cell in dict.fromkeys(cells) if cell]
     values = numbers(text_column(distinct))
     found = values[np.isfinite(values)]
@@ -37,7 +36,7 @@ def infer_task(cells: Sequence[str], place: Place) -> Task:
         stray = distinct[int(np.isnan(values).argmax())]
         raise InputError(
             f"{place(cells.index(stray))}: the answer {stray!r} is not a number, but nearly all others are. "
-            "Correct or empty it, or say which is meant with --task regress or --task classify."
+            f"Correct or empty it, or say which is meant with --task regress or --task classify.{missing_hint(stray)}"
         )
     return "classify"
 
@@ -47,8 +46,13 @@ def read_numbers(
     place: Place,
     fix: str = ", and the task is regression. Correct the cell, or empty it.",
     decimal: str | None = None,
+    *,
+    are_answers: bool = False,
 ) -> list[float | None]:
-    """None for an empty cell, or one such as NA. `decimal` is the mark to take where the cells leave it open."""
+    """Parse answers as numbers, with None for an empty cell, or one such as NA.
+
+    `decimal` is the mark to take where the cells leave it open. With `are_answers`, a refusal suggests --missing.
+    """
     text = text_column(cells)
     mark = decimal_mark(text) or (None if all(one_way_counts(text)) else decimal)
     if mark is None:
@@ -60,7 +64,8 @@ def read_numbers(
         )
     values, blank = numbers(text, mark), is_blank(text)
     if wrong := np.flatnonzero(np.isnan(values) & ~blank).tolist():
-        raise InputError(f"{place(wrong[0])}: {cells[wrong[0]]!r} is not a finite number{fix}")
+        hint = missing_hint(cells[wrong[0]]) if are_answers else ""
+        raise InputError(f"{place(wrong[0])}: {cells[wrong[0]]!r} is not a finite number{fix}{hint}")
     if huge := np.flatnonzero(np.abs(values) > _LARGEST_VALUE).tolist():
         raise InputError(f"{place(huge[0])}: {cells[huge[0]]!r} is beyond {_LARGEST_VALUE:g}. Use a larger unit.")
     if mark == "," and not stated().decimal:
@@ -90,17 +95,17 @@ def read_classes(
     matched: dict[str, str | None] = {"": None}
     # Among new spellings of one class, the commonest wins.
     for cell, _ in Counter(filter(None, cells)).most_common():
-        twins = [cell] if cell in existing else alike[gist(cell)]
-        if len(twins) > 1:
-            raise InputError(f"{place(cells.index(cell))}: {cell!r} could be {listed(twins)}. Type one exactly.")
-        if not twins and closed:
+        found = [cell] if cell in existing else alike[gist(cell)]
+        if len(found) > 1:
+            raise InputError(f"{place(cells.index(cell))}: {cell!r} could be {listed(found)}. Type one exactly.")
+        if not found and closed:
             raise InputError(
                 f"{place(cells.index(cell))}: {cell!r} is not one of the classes; the nearest is "
-                f"{nearest(cell, existing, cutoff=0)!r}. Correct it, or add it to --classes."
+                f"{nearest(cell, existing, cutoff=0)!r}. Correct it, or add it to --classes.{missing_hint(cell)}"
             )
-        matched[cell] = twins[0] if twins else cell
-        if not twins and not (distinct and len(cell) <= _LONGEST_SYMBOL and not cell.isdigit()):
-            twins.append(cell)
+        matched[cell] = found[0] if found else cell
+        if not found and not (distinct and len(cell) <= _LONGEST_SYMBOL and not cell.isdigit()):
+            found.append(cell)
         if matched[cell] != cell:
             note(f"{place(cells.index(cell))}: took {cell!r} as {matched[cell]!r}.")
     if len({*existing, *matched.values()} - {None}) > MOST_CLASSES:
@@ -112,5 +117,5 @@ def read_classes(
 
 
 def gist(label: str) -> str:
-    """Equal for spellings of one label. pandas writes 1 as 1.0 in a column that has empty cells."""
+    """Return a key that is equal for spellings of one label. pandas writes 1 as 1.0 in a column with empty cells."""
     return re.sub(r"^(-?\d+)\.0$", r"\1", fold(label))

@@ -2,7 +2,7 @@
 
 import pyarrow.compute as pc
 
-from acquire.data.cells import Column
+from acquire.data.cells.text import Column
 
 # Cells that have such an apostrophe get another, so that the round trip is exact.
 _FORMULA = r"'*[=+\-@][\s\S]"

@@ -15,12 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from acquire.data.cells import Column, cell_text, fold, is_numeric, text_column, tidied
-from acquire.data.delimited import DELIMITERS, delimited_tables
-from acquire.data.grid import HEADER_WITHIN
-from acquire.data.limits import LONGEST_CELL, check_shape, check_size, most_unpacked
-from acquire.data.table import Table, column_names
-from acquire.data.workbooks import workbook_table
+from acquire.data.cells.text import Column, cell_text, fold, is_numeric, text_column, tidied
+from acquire.data.files.csv import DELIMITERS, delimited_tables
+from acquire.data.files.find_header import HEADER_WITHIN
+from acquire.data.files.limits import LONGEST_CELL, check_shape, check_size, most_unpacked
+from acquire.data.files.ris import is_ris, ris_table
+from acquire.data.files.table import Table, column_names
+from acquire.data.files.xlsx import workbook_table
 from acquire.errors import InputError, listed
 
 PathLike = str | os.PathLike[str]
@@ -29,7 +30,7 @@ TEXT_COLUMN = "text"
 
 
 def read_table(source: PathLike | pd.DataFrame, expected: Collection[str] = ()) -> Table:
-    """`expected` are column names that help to find the header."""
+    """Read a file or a DataFrame. `expected` are column names that help to find the header."""
     if isinstance(source, pd.DataFrame):
         return checked(_from_frame(source))
     path = existing_file(source)
@@ -53,8 +54,8 @@ def checked(table: Table) -> Table:
 
 
 def read_lines(path: Path, expected: Collection[str]) -> Table | None:
-    """A text file as one text a line. None if it is a table."""
-    if names_a_column(text := decode(file_bytes(path)), expected):
+    """Read a text file as one text a line, or return None if it is a table."""
+    if is_ris(text := decode(file_bytes(path))) or names_a_column(text, expected):
         return None
     if not text.strip():
         raise InputError(f"{path} is empty. Give it one text a line.")
@@ -62,10 +63,10 @@ def read_lines(path: Path, expected: Collection[str]) -> Table | None:
 
 
 def names_a_column(text: str, expected: Collection[str]) -> bool:
-    """In its first line, or as a header further down."""
+    """Return whether the text names an expected column in its first line, or two in a header further down."""
     names, lines = {fold(name) for name in expected}, filter(str.strip, io.StringIO(text[: 2**20], newline=None))
     return any(
-        len(names & {fold(cell).strip('"') for cell in re.split(f"[{DELIMITERS}]", line)}) > (place > 0)
+        len(names & {fold(cell).strip('"') for cell in re.split(f"[{DELIMITERS}]", line)}) >= (2 if place else 1)
         for place, line in enumerate(islice(lines, HEADER_WITHIN))
     )
 
@@ -106,7 +107,7 @@ def format_of(path: Path) -> str:
 
 
 def json_row(line: str) -> dict[str, str] | None:
-    """A line of JSON Lines as text cells, with numbers as typed (1.10 is not 1.1). None if it is no object."""
+    """Parse a line of JSON Lines into text cells, with numbers as typed (1.10 is not 1.1); None if it is no object."""
     try:
         row = json.loads(line, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
@@ -127,6 +128,11 @@ def decode(content: bytes) -> str:
 
 def _from_delimited(source: str, content: bytes, expected: Collection[str]) -> Table:
     return next(delimited_tables(source, [decode(content)], expected))
+
+
+def _from_text(source: str, content: bytes, expected: Collection[str]) -> Table:
+    text = decode(content)
+    return ris_table(source, text) if is_ris(text) else next(delimited_tables(source, [text], expected))
 
 
 def from_json_lines(source: str, text: str, first_line: int = 1) -> Table:
@@ -157,7 +163,7 @@ def _from_parquet(source: str, content: bytes, expected: Collection[str]) -> Tab
 
 
 def from_arrow(source: str, table: pa.Table, start: int, total: int) -> Table:
-    """The rows of a Parquet file from `start` on, of `total`."""
+    """Build a table from the rows of a Parquet file that begin at `start`. The file has `total` rows."""
     names = column_names(source, [cell_text(name) for name in table.column_names])
     named = zip(names, table.columns, strict=True)
     # pandas saves an unnamed index under this name; it is no column of the user's.
@@ -190,7 +196,8 @@ def _from_series(series: pd.Series) -> Column:
 _READERS: dict[str, Callable[[str, bytes, Collection[str]], Table]] = {
     ".csv": _from_delimited,
     ".tsv": _from_delimited,
-    ".txt": _from_delimited,
+    ".txt": _from_text,
+    ".ris": lambda source, content, expected: ris_table(source, decode(content)),
     ".xlsx": workbook_table,
     ".parquet": _from_parquet,
     **dict.fromkeys([".jsonl", ".ndjson"], lambda source, content, expected: from_json_lines(source, decode(content))),

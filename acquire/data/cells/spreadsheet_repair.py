@@ -11,7 +11,7 @@ _NUMBER = re.compile(r"\+?(-?)0*(\d+?)(?:[.,](\d*?)0*)?")
 
 
 def as_number(text: str) -> str | None:
-    """The same for every spelling of one number."""
+    """Return a key that is equal for every spelling of one number, or None for other text."""
     match = _NUMBER.fullmatch(text)
     return match and f"{match[1]}{match[2]}.{match[3] or ''}"
 
@@ -23,23 +23,27 @@ def restored_ids(
     every_id: Callable[[], Iterable[str]],
     asked: Collection[str],
 ) -> list[str]:
-    """`asked` are the ids that were handed out. `every_id` is called only if a cell is none of those."""
+    """Return the cells with rewritten ids restored.
+
+    `asked` are the ids that were handed out. `every_id` is called only if a cell is none of those.
+    """
     doubtful = {cell for cell in cells if cell not in asked and as_number(cell)}
-    twins = _by_number(asked) if doubtful else {}
-    if any(not is_known(cell) and as_number(cell) not in twins for cell in doubtful):
-        twins = _by_number(every_id()) | twins
+    by_number = _by_number(asked) if doubtful else {}
+    if any(not is_known(cell) and as_number(cell) not in by_number for cell in doubtful):
+        by_number = _by_number(every_id()) | by_number
     restored: dict[str, str] = {}
     for cell in sorted(doubtful):
-        others = [id for id in twins.get(as_number(cell), []) if id not in cells]
-        if len(options := others + [cell] * is_known(cell)) > 1:
+        others = [id for id in by_number.get(as_number(cell), []) if id not in cells]
+        if len(options := [*others, cell] if is_known(cell) else others) > 1:
             raise InputError(
                 f"{place(cells.index(cell))}: id {cell!r} could be {listed(map(repr, options))}, as a spreadsheet "
                 "drops zeros. Get the batch again with `acquire ask --pending --out batch.xlsx`, which keeps them."
             )
-        restored |= dict.fromkeys([cell] if others else [], *others[:1])
+        if others:
+            restored[cell] = others[0]
     if restored:
         cell = next(cell for cell in cells if cell in restored)
-        more = f", and so for {counted(len(restored) - 1, 'other id')}" * (len(restored) > 1)
+        more = f", and so for {counted(len(restored) - 1, 'other id')}" if len(restored) > 1 else ""
         note(
             f"{place(cells.index(cell))}: took id {cell!r} as {restored[cell]!r}{more}. A spreadsheet rewrites numbers."
         )
@@ -47,10 +51,12 @@ def restored_ids(
 
 
 def restored_labels(cells: Sequence[str], classes: Collection[str], *, closed: bool) -> list[str]:
-    """A label that is new, and equals a class as a number, is that class if it can hardly be meant as another."""
-    twins = _by_number(classes)
+    """Replace a new label by the class that it equals as a number, if it can hardly be meant as another."""
+    by_number = _by_number(classes)
     found = {
-        c: twins[as_number(c)][0] for c in set(cells) if c not in classes and len(twins.get(as_number(c), [])) == 1
+        c: by_number[as_number(c)][0]
+        for c in set(cells)
+        if c not in classes and len(by_number.get(as_number(c), [])) == 1
     }
     padded = {name for name in classes if re.match(r"0\d", name)}
     lost_zeros = len(padded) > 1 and not any(re.match(r"0\d", cell) for cell in cells)

@@ -1,0 +1,1 @@
+"""Builds the rows to label from files, infers their types and matches them."""
