@@ -1,4 +1,4 @@
-"""On a CUDA GPU: the tests that need one, and then the speed of training, of scoring and of a GP's fit."""
+"""On a CUDA GPU: the doctor, the tests that need one, and then the speed of training, of scoring and of a GP's fit."""
 
 import argparse
 import statistics
@@ -12,12 +12,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from acquire.strategies import Request, gpu_scoring
-from acquire.strategies.feeding import kept_on
-from acquire.strategies.scoring import of_rows
-from acquire.strategies.uncertainty import Bald
+from acquire.devices import failed_paths
+from acquire.strategies import Request
+from acquire.strategies.pool.bald import Bald
+from acquire.strategies.selection import half_precision
+from acquire.strategies.selection.chunks import of_rows
+from acquire.strategies.selection.device_pool import kept_on
 from acquire.surrogates import Categorical, Ensemble, Gaussian
-from acquire.surrogates.gp import GP
+from acquire.surrogates.gp.gp import GP
 
 FEATURES, WIDTH, CLASSES, MEMBERS, LABELS, MINIBATCH, STEPS, ROWS = 384, 256, 10, 16, 2000, 128, 300, 10**6
 CARD = torch.device("cuda")
@@ -68,7 +70,7 @@ def scoring(posterior) -> None:
         )
         plain = partial(of_rows, request, Bald()._scorer(request), rows)
         half = partial(
-            of_rows, request, partial(gpu_scoring.halved, model["draws"].network.map(torch.Tensor.half)), rows, 2**15
+            of_rows, request, partial(half_precision.halved, model["draws"].network.map(torch.Tensor.half)), rows, 2**15
         )
         ours, top = partial(Bald().scores, request), set(plain().topk(100).indices.tolist())
         for name, work in (("float32", plain), ("float16", half), ("ours", ours)):
@@ -92,12 +94,16 @@ def main() -> None:
     if not torch.cuda.is_available():
         parser.exit(2, "torch finds no CUDA GPU.\n")
     if not parser.parse_args().skip_tests:
-        tests = ["tests/surrogates", "tests/test_gpu.py", "-k", "cuda or gpu", "-q", "-n", "6", "--tb=short"]
-        status = subprocess.call([sys.executable, "-m", "pytest", *tests], cwd=Path(__file__).parents[2])
+        tests = ["tests/surrogates", "tests/strategies", "tests/devices/test_real_gpu.py"]
+        tests += ["-k", "cuda or gpu", "-q", "-n", "6", "--tb=short"]
+        for command in (["acquire", "doctor", "--db", ":memory:"], ["pytest", *tests]):
+            status |= subprocess.call([sys.executable, "-m", *command], cwd=Path(__file__).parents[2])
     print(torch.cuda.get_device_name(), "with torch", torch.__version__, flush=True)
     scoring(training())
     gp_fits()
-    sys.exit(status)
+    if failed := failed_paths(torch.device("cuda", 0)):
+        print("These times are without the fast paths that failed:", failed)
+    sys.exit(status or bool(failed))
 
 
 if __name__ == "__main__":
