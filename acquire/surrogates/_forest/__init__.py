@@ -1,0 +1,1 @@
+"""Grows decision trees with NumPy, and predicts with them on any device."""
