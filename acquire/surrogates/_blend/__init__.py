@@ -1,0 +1,1 @@
+"""How `auto` weighs, mixes and calibrates its candidates."""
