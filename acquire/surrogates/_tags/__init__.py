@@ -1,0 +1,1 @@
+"""What tagging needs of any surrogate."""
