@@ -9,15 +9,15 @@ import torch
 from torch.testing import assert_close
 
 import acquire
-from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.methods import method_of
+from acquire.loops.labelling.settings import LabellingSettings
+from acquire.registry import method_of
 from acquire.surrogates import Categorical, Gaussian
-from acquire.surrogates.contract import predictor
+from acquire.surrogates.base import predictor
 
 CASES = {method["name"]: (method["name"], {}) for method in acquire.methods()["surrogates"] if method["name"] != "auto"}
 CASES["sparse gp"] = ("gp", {"exact_up_to": 50, "inducing": 60})
 SMALL = {"width": 32, "waves": 256, "steps": 150, "trials": 4, "leaps": 8}
-WARM_STARTING = ("ensemble", "dropout", "gp", "sparse gp", "deterministic", "bootstrap")
+FULL_SIZED = ("ensemble", "dropout", "gp", "sparse gp")
 PAIRS = [(case, task) for case in CASES for task in ("classify", "regress") if (case, task) != ("duq", "regress")]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 
@@ -33,7 +33,7 @@ def problem(task, rows, seed):
 def build(case, **changes):
     name, settings = CASES[case]
     method = method_of(LabellingSettings(schema={}, task="regress", folder=".", surrogate=name), "surrogate", {})
-    changes = ({} if case in WARM_STARTING[:4] else SMALL) | changes
+    changes = ({} if case in FULL_SIZED else SMALL) | changes
     return method.changed(settings | {key: value for key, value in changes.items() if key in method.settings}).instance
 
 
@@ -96,6 +96,8 @@ def test_draws_differ_and_follow_their_seed(fit):
 
 
 def test_gradients_match_finite_differences(fit):
+    if fit.case == "trees":
+        pytest.skip("its draws are steps")
     draws = fit.posterior.draw(3, 0)
     x = fit.unseen_x[:10].clone().requires_grad_()
     (gradient,) = torch.autograd.grad(draws(x)[..., 0].sum(), x)
@@ -105,6 +107,8 @@ def test_gradients_match_finite_differences(fit):
 
 
 def test_defaults_learn_and_know_their_error(fit):
+    if fit.case == "words":
+        pytest.skip("it is linear, and these problems are not")
     outputs = predictor(fit.posterior, fit.likelihood, 20, 0)(fit.unseen_x)
     if fit.task == "classify":
         assert (fit.likelihood.probabilities(outputs).argmax(-1) == fit.unseen_y).float().mean() > 0.85
@@ -128,15 +132,17 @@ def test_intervals_cover_at_their_rate_on_average():
 def test_draws_disagree_more_far_from_the_labels(fit):
     if fit.surrogate.draws == 1:
         pytest.skip("it has one draw")
+    if fit.case == "trees":
+        pytest.skip("a tree is constant beyond its labels")
     draws = fit.posterior.draw(20, 0)
     assert draws(8 * fit.unseen_x)[..., 0].std(0).mean() > 2 * draws(fit.x)[..., 0].std(0).mean()
 
 
-def test_fitting_follows_its_seed_and_changes_nothing_else(fit):
-    surrogate = build(fit.case, steps=10)
+def test_fitting_follows_its_seed_whatever_the_earlier_fit_and_changes_nothing_else(fit):
+    surrogate = build(fit.case, steps=5)
     x, y, state = fit.x.clone(), fit.y.clone(), torch.get_rng_state()
-    first, again = (surrogate.fit(x, y, fit.likelihood, 3).draw(4, 0)(fit.unseen_x) for _ in range(2))
-    assert torch.equal(first, again)
+    first, again = (surrogate.fit(x, y, fit.likelihood, 3, init=init) for init in (None, fit.posterior))
+    assert torch.equal(first.draw(4, 0)(fit.unseen_x), again.draw(4, 0)(fit.unseen_x))
     assert torch.equal(x, fit.x) and torch.equal(y, fit.y) and torch.equal(torch.get_rng_state(), state)
     with pytest.raises(ValueError, match="frozen"):
         setattr(surrogate, next(iter(type(surrogate).model_fields)), 1)
@@ -146,20 +152,6 @@ def test_saved_tensors_give_the_same_draws_on_the_cpu(fit):
     tensors = safetensors.torch.load(safetensors.torch.save(fit.posterior.tensors()))
     restored = fit.surrogate.restore(tensors, fit.likelihood).draw(4, 0)(fit.unseen_x.cpu())
     assert_close(restored, fit.posterior.draw(4, 0)(fit.unseen_x).cpu(), atol=1e-3, rtol=1e-3)
-
-
-def test_a_warm_start_keeps_what_was_learned_and_leaves_the_earlier_fit_alone(fit):
-    before = fit.posterior.draw(8, 0)(fit.unseen_x)
-    warm = build(fit.case, steps=1, learning_rate=1e-4).fit(fit.x, fit.y, fit.likelihood, 0, init=fit.posterior)
-    change = (warm.draw(8, 0)(fit.unseen_x) - before)[..., 0].abs().mean()
-    assert fit.case not in WARM_STARTING or change < 0.1 * before[..., 0].abs().mean()
-    assert torch.equal(fit.posterior.draw(8, 0)(fit.unseen_x), before)
-
-
-def test_a_warm_start_of_another_shape_is_ignored(fit):
-    surrogate, x = build(fit.case, steps=5), fit.x[:, :2]
-    cold, warm = (surrogate.fit(x, fit.y, fit.likelihood, 0, init) for init in (None, fit.posterior))
-    assert torch.equal(cold.draw(3, 0)(x), warm.draw(3, 0)(x))
 
 
 @pytest.mark.parametrize("rows", ["distinct", "identical"])

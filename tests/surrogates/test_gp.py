@@ -3,13 +3,23 @@
 import numpy as np
 import pytest
 import torch
+from botorch.sampling.pathwise.features import gen_kernel_features
+from gpytorch.kernels import MaternKernel, RBFKernel
+from scipy import optimize
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, Matern
+from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 
 from acquire.surrogates import Categorical, Gaussian
-from acquire.surrogates.gp import GP
-from acquire.surrogates.gp_kernel import Hyperparameters, leave_one_out, negative_log_evidence
-from acquire.surrogates.gp_posterior import GPPosterior, condition_exactly, condition_sparsely
+from acquire.surrogates.gp._kernels import (
+    Hyperparameters,
+    cholesky,
+    leave_one_out,
+    negative_log_evidence,
+    unit_frequencies,
+)
+from acquire.surrogates.gp._lbfgs import minimise
+from acquire.surrogates.gp._posterior import GPPosterior, condition_exactly, condition_sparsely
+from acquire.surrogates.gp.gp import GP
 
 LENGTHS, SIGNAL, NOISE = [0.7, 1.5], 1.8, 0.1
 random = np.random.default_rng(0)
@@ -40,7 +50,37 @@ def test_exact_moments_and_evidence_match_scikit_learn(kernel):
     expected_mean, deviation = expected.predict(QUERIES, return_std=True)
     assert mean.numpy() == pytest.approx(expected_mean, abs=1e-6)
     assert variance.numpy() == pytest.approx(deviation**2, abs=1e-6)
-    assert -negative_log_evidence(hyper(kernel), X, TARGETS).item() == pytest.approx(expected.log_marginal_likelihood())
+    assert -negative_log_evidence(hyper(kernel), X, TARGETS)[0] == pytest.approx(expected.log_marginal_likelihood())
+
+
+@pytest.mark.parametrize("kernel", ["matern", "rbf"])
+def test_the_evidence_s_gradient_matches_scikit_learn(kernel):
+    theirs = GaussianProcessRegressor(reference_kernel(kernel) + WhiteKernel(NOISE), optimizer=None).fit(X, TARGETS)
+    signal, *lengths, noise = theirs.log_marginal_likelihood(theirs.kernel_.theta, eval_gradient=True)[1]
+    assert -negative_log_evidence(hyper(kernel), X, TARGETS)[1].numpy() == pytest.approx([*lengths, signal, noise])
+
+
+@pytest.mark.parametrize(("name", "kernel"), [("matern", MaternKernel), ("rbf", RBFKernel)])
+def test_the_frequencies_are_botorch_s(name, kernel):
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(3)
+        theirs = gen_kernel_features(kernel().double(), 4, 32).weight
+    torch.testing.assert_close(unit_frequencies(name, 4, 16, seed=3), theirs.T)
+
+
+@pytest.mark.parametrize("highest", [0.7, 2.0])
+def test_the_search_finds_scipy_s_minimum_within_the_bounds(highest):
+    start, bounds = np.full(4, -0.5), (np.full(4, -0.6), np.full(4, highest))
+    theirs = optimize.minimize(optimize.rosen, start, jac=optimize.rosen_der, bounds=np.stack(bounds, 1)).x
+    ours = minimise(lambda x: (optimize.rosen(x), optimize.rosen_der(x)), start, bounds, 200, 1e-12)
+    assert ours == pytest.approx(theirs, abs=1e-3)
+
+
+def test_a_covariance_that_rounding_made_singular_is_factored_and_an_indefinite_one_is_not():
+    singular = torch.ones(3, 3, dtype=torch.float64)
+    torch.testing.assert_close(cholesky(singular) @ cholesky(singular).T, singular)
+    with pytest.raises(RuntimeError, match="not positive definite"):
+        cholesky(-singular)
 
 
 def titsias(anchors):

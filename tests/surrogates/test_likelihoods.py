@@ -13,7 +13,7 @@ def logits(*members):
     return torch.tensor(members).log()[:, None]
 
 
-def test_l3_bald_is_zero_for_agreement_and_never_nan():
+def test_bald_is_zero_for_agreement_and_never_nan():
     assert Categorical(2).information(logits([1.0, 0.0], [1.0, 0.0])).item() == pytest.approx(0, abs=1e-9)
     assert Categorical(2).information(logits([0.9, 0.1], [0.1, 0.9])).item() == pytest.approx(0.368064, abs=1e-6)
     assert Categorical(2).information(logits([1.0, 0.0], [0.0, 1.0])).item() == pytest.approx(math.log(2))

@@ -14,27 +14,28 @@ from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 
 from acquire import InputError
-from acquire.surrogates import Categorical, Gaussian, hmc, sgld
-from acquire.surrogates.batch_ensemble import BatchEnsemble, factor_sizes, with_factors
-from acquire.surrogates.bootstrap import Bootstrap, resamples
-from acquire.surrogates.contract import predictor
-from acquire.surrogates.deterministic import Deterministic
-from acquire.surrogates.dropout_gp import DropoutGP
-from acquire.surrogates.duq import Duq, gradient_penalty, log_kernels
-from acquire.surrogates.flat import Flat, sharpness
-from acquire.surrogates.gp import GP
-from acquire.surrogates.head import gram_of, regression_head
-from acquire.surrogates.hyper_ensemble import select_greedily
-from acquire.surrogates.laplace import Laplace, classification_head
-from acquire.surrogates.layers import StackedNetwork
-from acquire.surrogates.lesson import Lesson
-from acquire.surrogates.mimo import Mimo, as_members, through_slots
-from acquire.surrogates.nngp import Nngp, WideKernel
-from acquire.surrogates.rank1 import RankOnePosterior
-from acquire.surrogates.sngp import Sngp
-from acquire.surrogates.svgd import stein_direction
-from acquire.surrogates.swag import SwagPosterior, moments_of
-from acquire.surrogates.vi import divergence, fit_mean_field
+from acquire.surrogates import Categorical, Gaussian
+from acquire.surrogates._nn.flat_weights import FlatWeights, sharpness
+from acquire.surrogates._nn.last_layer import gram_of, regression_head
+from acquire.surrogates._nn.layers import StackedNetwork
+from acquire.surrogates._nn.training_set import TrainingSet
+from acquire.surrogates.base import predictor
+from acquire.surrogates.bayesian import hmc, sgld
+from acquire.surrogates.bayesian.laplace import Laplace, classification_head
+from acquire.surrogates.bayesian.svgd import stein_direction
+from acquire.surrogates.bayesian.swag import SwagPosterior, moments_of
+from acquire.surrogates.bayesian.vi import divergence, fit_mean_field
+from acquire.surrogates.distance_aware.dropout_gp import DropoutGP
+from acquire.surrogates.distance_aware.duq import Duq, gradient_penalty, log_kernels
+from acquire.surrogates.distance_aware.sngp import Sngp
+from acquire.surrogates.ensembles.batch_ensemble import BatchEnsemble, factor_sizes, with_factors
+from acquire.surrogates.ensembles.bootstrap import Bootstrap, resamples
+from acquire.surrogates.ensembles.deterministic import Deterministic
+from acquire.surrogates.ensembles.hyper_ensemble import select_greedily
+from acquire.surrogates.ensembles.mimo import Mimo, as_members, through_slots
+from acquire.surrogates.ensembles.rank1 import Rank1Posterior
+from acquire.surrogates.gp.gp import GP
+from acquire.surrogates.gp.nngp import Nngp, WideKernel
 
 
 def seeded(seed=0):
@@ -53,17 +54,17 @@ COVARIANCE = PRECISION.inverse()
 MEAN = COVARIANCE @ X.T @ Y
 
 
-def misfit(weights, batch):
+def data_loss(weights, batch):
     return len(X) * ((X[batch] * weights[:, None]).sum(-1) - Y[batch]).square().mean(1) / 2
 
 
 def energy(weights):
-    return misfit(weights, torch.arange(len(X))[None]) + weights.square().sum(1) / 2
+    return data_loss(weights, torch.arange(len(X))[None]) + weights.square().sum(1) / 2
 
 
-def lesson(**changes):
+def training_set(**changes):
     settings = {"steps": 1200, "minibatch": 20, "rate": 0.03, "weight_decay": 0.0} | changes
-    return Lesson(x=X, y=Y, likelihood=Gaussian(), generator=seeded(), **settings)
+    return TrainingSet(x=X, y=Y, likelihood=Gaussian(), generator=seeded(), **settings)
 
 
 def assert_posterior(samples, tolerance=0.15):
@@ -106,7 +107,7 @@ def test_batch_ensemble_scales_inputs_and_outputs_of_a_shared_weight():
     hidden = ((x * r1) @ shared.weights[0][0] * s1 + shared.biases[0]).tanh()
     assert_close(with_factors(shared, factors)(x[None]), (hidden * r2) @ shared.weights[1][0] * s2 + shared.biases[1])
 
-    certain = RankOnePosterior(shared=shared, means=factors, deviations=0 * factors, likelihood=Categorical(2))
+    certain = Rank1Posterior(shared=shared, means=factors, deviations=0 * factors, likelihood=Categorical(2))
     assert_close(certain.draw(4, 0)(x).sort(0).values, with_factors(shared, factors)(x[None]).sort(0).values)
 
 
@@ -128,7 +129,7 @@ def test_a_mimo_head_minds_its_own_slot_unless_all_slots_were_the_same():
 
     def crosstalk(repetition):
         surrogate = Mimo(heads=2, width=32, repetition=repetition, steps=250)
-        network, _ = surrogate.train_slots(surrogate._lesson(x, y, Categorical(2), seeded()))
+        network, _ = surrogate.train_slots(surrogate._training_set(x, y, Categorical(2), seeded()))
         assert_close(as_members(network, 2)(x[None]), through_slots(network, x.expand(2, -1, -1)), atol=1e-4, rtol=1e-4)
         same, mixed = (through_slots(network, torch.stack([x, other]))[0].argmax(1) for other in (x, -x))
         return (same != mixed).float().mean()
@@ -174,7 +175,7 @@ def test_tempering_scales_the_variance():
 
 
 def test_sngp_with_an_identity_backbone_is_an_rbf_gp():
-    backbone = Sngp(waves=1500)._random_backbone(lesson())
+    backbone = Sngp(waves=1500)._random_backbone(training_set())
     backbone = replace(backbone, outer=0 * backbone.outer.detach(), frequencies=normal(32, 1500))
     y = X[:, 0].sin() + 0.1 * normal(40, seed=2)
     with torch.no_grad():
@@ -227,7 +228,10 @@ def test_swag_draws_have_the_covariance_of_planted_iterates():
     iterates = normal(6, 2) @ torch.tensor([[1.0, 0.9], [0.0, 0.5]])
     deviations = torch.stack([iterates[k] - iterates[: k + 1].mean(0) for k in range(6)])
     expected = (iterates.var(0, correction=0).diag() + deviations.T @ deviations / 5) / 2
-    flat, (mean, diagonal, columns) = Flat(StackedNetwork.random(1, [1, 1], "relu", seeded())), moments_of(iterates)
+    flat, (mean, diagonal, columns) = (
+        FlatWeights(StackedNetwork.random(1, [1, 1], "relu", seeded())),
+        moments_of(iterates),
+    )
     posterior = SwagPosterior(mean=flat.network(mean), diagonal=diagonal, columns=columns, likelihood=Categorical(1))
     drawn = flat.vectors(posterior.sample(50_000, seeded()))
     assert_close(drawn.mean(0), iterates.mean(0), atol=0.02, rtol=0)
@@ -235,21 +239,21 @@ def test_swag_draws_have_the_covariance_of_planted_iterates():
 
 
 def test_mean_field_has_the_exact_mean_and_the_inverse_of_the_diagonal_precision():
-    means, deviations, _ = fit_mean_field(misfit, torch.zeros(1, 2), lesson(), 1.0)
+    means, deviations, _ = fit_mean_field(data_loss, torch.zeros(1, 2), training_set(), 1.0)
     assert_close(means[0], MEAN, atol=0.02, rtol=0)
     assert_close(deviations[0].square(), 1 / PRECISION.diagonal(), atol=0, rtol=0.2)
     assert (COVARIANCE.diagonal() > 2 / PRECISION.diagonal()).all()
 
 
 def test_langevin_dynamics_has_its_known_bias_and_samples_the_posterior_from_minibatches():
-    noise, at = lesson(), torch.zeros(20_000, 1)
+    noise, at = training_set(), torch.zeros(20_000, 1)
     for _ in range(40):
         at = sgld.langevin_step(lambda w: w.square().sum(1) / 2, at, torch.tensor(0.2), 1.0, noise.normal)
     assert at.var() == pytest.approx(1 / (1 - 0.2 / 2), abs=0.03)
     at = MEAN.repeat(1000, 1)
     for _ in range(300):
         batch = torch.randint(40, (1000, 20), generator=noise.generator)
-        target = lambda w, batch=batch: misfit(w, batch) + w.square().sum(1) / 2  # noqa: E731
+        target = lambda w, batch=batch: data_loss(w, batch) + w.square().sum(1) / 2  # noqa: E731
         at = sgld.langevin_step(target, at, torch.tensor(0.0015), 1.0, noise.normal)
     assert_posterior(at, 0.2)
 

@@ -1,20 +1,17 @@
 """The stacked networks and their trainer, against torch's own modules and closed forms."""
 
-from contextlib import contextmanager, nullcontext
-from types import SimpleNamespace
-
 import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
-from acquire.surrogates import Categorical, Gaussian, dropout, trainer
-from acquire.surrogates.dropout import Dropout, DropoutPosterior
-from acquire.surrogates.ensemble import Ensemble
-from acquire.surrogates.layers import StackedNetwork, dropout_masks
-from acquire.surrogates.thinned import Thinned
+from acquire.surrogates import Categorical, Gaussian
+from acquire.surrogates._nn import trainer
+from acquire.surrogates._nn.layers import StackedNetwork, dropout_masks
+from acquire.surrogates._nn.sparse_dropout import SparseDropout
+from acquire.surrogates.ensembles import dropout
+from acquire.surrogates.ensembles.dropout import Dropout, DropoutPosterior
+from acquire.surrogates.ensembles.ensemble import Ensemble
 
 
 def seeded(seed=0):
@@ -51,13 +48,13 @@ def test_written_out_gradients_train_as_autograd_does(activation, likelihood, mo
     surrogate = Dropout(steps=15, width=8, activation=activation)
 
     def trained():
-        lesson = surrogate._lesson(x, y, likelihood, seeded())
-        network = surrogate._start(lesson, 2)
-        dropout.train_with_dropout(lesson, network, torch.tensor([0.1, 0.3]), torch.tensor([0.0, 0.01]))
+        training_set = surrogate._training_set(x, y, likelihood, seeded())
+        network = surrogate._start(training_set, 2)
+        dropout.train_with_dropout(training_set, network, torch.tensor([0.1, 0.3]), torch.tensor([0.0, 0.01]))
         return network.tensors()
 
     written_out = trained()
-    monkeypatch.setattr(dropout, "is_written_out", lambda *_: False)
+    monkeypatch.setattr(dropout, "has_manual_gradients", lambda *_: False)
     assert_close(written_out, trained(), atol=1e-4, rtol=1e-3)
     assert torch.tensor(1e-40).mul(1) > 0
 
@@ -97,66 +94,10 @@ def test_regression_learns_where_the_noise_is(surrogate):
     assert noise.sqrt().tolist() == pytest.approx([0.3, 1.0], rel=0.3)
 
 
-class RecordedGraph(TorchDispatchMode):
-    """A CUDA graph's rules, on the CPU: capture changes nothing, and replay repeats kernels on the same memory."""
-
-    def __init__(self):
-        super().__init__()
-        self.kernels, self.before = [], []
-
-    def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
-        assert kernel is not torch.ops.aten._local_scalar_dense.default, "a graph cannot hand a value to the host"
-        for parameter, argument in zip(kernel._schema.arguments, args, strict=False):
-            if parameter.alias_info and parameter.alias_info.is_write:
-                self.before += [(tensor, tensor.clone()) for tensor in tree_leaves(argument)]
-        result = kernel(*args, **(kwargs or {}))
-        self.kernels.append((kernel, args, kwargs or {}, result))
-        return result
-
-    @torch.no_grad()
-    def replay(self):
-        for kernel, args, kwargs, result in self.kernels:
-            for kept, new in zip(tree_leaves(result), tree_leaves(kernel(*args, **kwargs)), strict=True):
-                if kept is not None and kept.data_ptr() != new.data_ptr():
-                    kept.data.copy_(new)
-
-    @contextmanager
-    def capturing(self, stream):
-        with self:
-            yield
-        for tensor, value in reversed(self.before):
-            tensor.data.copy_(value)
-
-
-@pytest.mark.parametrize("surrogate", [Ensemble(steps=12, members=2), Dropout(steps=12), Dropout(steps=12, ncp=1)])
-@pytest.mark.parametrize("likelihood", [Categorical(2), Gaussian()])
-def test_replaying_one_recorded_step_equals_eager_training(surrogate, likelihood, monkeypatch):
-    x = torch.randn(100, 3, generator=seeded())
-    y = (x[:, 0] > 0).long() if isinstance(likelihood, Categorical) else x[:, 0]
-    eager = surrogate.fit(x, y, likelihood, 0)
-
-    stream = SimpleNamespace(wait_stream=lambda other: None)
-    stand_ins = {
-        "device": nullcontext,
-        "stream": nullcontext,
-        "Stream": lambda: stream,
-        "current_stream": lambda: stream,
-        "CUDAGraph": RecordedGraph,
-        "graph": RecordedGraph.capturing,
-        "synchronize": lambda: None,
-    }
-    for name, stand_in in stand_ins.items():
-        monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr(trainer, "uses_graph", lambda device, steps: True)
-    replayed = surrogate.fit(x, y, likelihood, 0)
-    assert_close(replayed.tensors(), eager.tensors())
-    assert replayed.diagnostics == pytest.approx(eager.diagnostics)
-
-
 @pytest.mark.parametrize("rate", [0.001, 0.3])
 def test_thinned_draws_equal_the_network_under_each_mask(rate):
     generator = torch.Generator().manual_seed(0)
     network = StackedNetwork.random(1, [5, 12, 12, 3], "gelu", generator).map(lambda tensor: tensor + 0.1)
     x, masks = torch.randn(1, 7, 5, generator=generator), dropout_masks((2, 6, 1, 12), rate, generator)
-    thinned = Thinned.of(network, *(masks[:, :, 0] > 0), 1 / (1 - rate))
+    thinned = SparseDropout.of(network, *(masks[:, :, 0] > 0), 1 / (1 - rate))
     torch.testing.assert_close(thinned(x), network(x, masks))

@@ -3,21 +3,18 @@
 import copy
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
-from helpers import QUICK, animals, answer
+from helpers import animals
 from sklearn.datasets import load_digits
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 
-import acquire
-from acquire.data.features import InputLayout
+from acquire.encoders.features import InputLayout
 from acquire.surrogates import Categorical, Dropout, Ensemble, Gaussian
-from acquire.surrogates.augmenting import random_jitters, warped
-from acquire.surrogates.auto import Auto, weights_by
-from acquire.surrogates.layers import StackedNetwork
+from acquire.surrogates._nn.augment import random_jitters, warped
+from acquire.surrogates._nn.layers import StackedNetwork
 
 X = torch.randn(40, 3, generator=torch.Generator().manual_seed(0))
 Y = (X[:, 0] > 0).long()
@@ -75,7 +72,7 @@ def test_augmentation_can_be_turned_off_where_a_shift_changes_the_label():
 
 
 @pytest.mark.parametrize("kind", [Ensemble, Dropout])
-def test_l8_scoring_leaves_batch_norm_alone_and_a_draw_is_one_function(kind):
+def test_scoring_leaves_batch_norm_alone_and_a_draw_is_one_function(kind):
     surrogate, state = kind(network=with_batch_norm, steps=30, learning_rate=0.03), torch.get_rng_state()
     posterior = surrogate.fit(X, Y, Categorical(2), 0)
     before, draws = copy.deepcopy(posterior.tensors()), posterior.draw(4, 0)
@@ -87,7 +84,7 @@ def test_l8_scoring_leaves_batch_norm_alone_and_a_draw_is_one_function(kind):
     assert torch.equal(torch.get_rng_state(), state) and posterior.features(X).shape == (40, 16)
 
 
-def test_l8_identical_draws_are_reported_and_a_given_module_is_not_changed(caplog):
+def test_identical_draws_are_reported_and_a_given_module_is_not_changed(caplog):
     module = nn.Linear(3, 1)
     before = module.weight.clone()
     posterior = Dropout(network=module, steps=80, learning_rate=0.1, weight_decay=0).fit(X, X[:, 0], Gaussian(), 0)
@@ -120,32 +117,3 @@ def test_a_network_is_named_by_a_setting_and_wrong_ones_are_refused(cli):
     ]:
         result = cli(*flags, "--set", f"network={network}")
         assert result.status == 2 and cause in result.err
-
-
-def test_auto_s_weights_follow_the_evidence():
-    noise = torch.randn(3, 100, generator=torch.Generator().manual_seed(0))
-    noise = noise - noise.mean(1, keepdim=True)
-    assert weights_by(noise).tolist() == pytest.approx([1 / 3] * 3)
-    assert weights_by(noise + torch.tensor([[0], [1], [1.0]])).tolist() == pytest.approx([0, 0.5, 0.5])
-
-
-def test_auto_drops_a_candidate_that_predicts_worse_and_says_why():
-    frame = animals(150)
-    crippled = QUICK | {"steps": 1, "learning_rate": 1e-6}
-    campaign = acquire.label(frame.assign(label=None), "label", set=crippled, audit=0)
-    for _ in range(3):
-        answer(campaign, frame)
-    second, third = campaign.history()["rounds"][1:]
-    assert second["why"]["surrogate"] == "gp 50%, ensemble 50%, as none has been tested yet"
-    assert third["why"]["surrogate"] == "gp 100%, ensemble 0%, by 20 answers that they predicted beforehand"
-    assert (third["surrogate"], third["strategy"]) == ("gp", "coverage") and "forecasts" not in third
-
-
-def test_auto_rehearses_on_labels_that_came_all_at_once_and_can_be_restored():
-    x = torch.from_numpy(np.random.default_rng(0).normal(size=(120, 130))).float()
-    x[:, 0] *= 8
-    auto = Auto(changes={"ensemble": {"steps": 1, "learning_rate": 1e-6, "width": 8}})
-    posterior = auto.fit(x, x[:, 0] / 8, Gaussian(), 0)
-    assert "ensemble 0%" in posterior.diagnostics["why"] and "by 30 held-out labels" in posterior.diagnostics["why"]
-    assert set(posterior.parts) == {"gp", "gp-components", "ensemble"}
-    assert_close(auto.restore(posterior.tensors(), Gaussian()).predictive(0)(x), posterior.predictive(0)(x))

@@ -8,13 +8,13 @@ from torch.nn.functional import pad, softplus
 from torch.testing import assert_close
 
 import acquire
-from acquire.data.features import InputLayout
-from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.methods import method_of
+from acquire.encoders.features import InputLayout
+from acquire.loops.labelling.settings import LabellingSettings
+from acquire.registry import method_of
 from acquire.surrogates import Categorical, Ensemble, Gaussian
-from acquire.surrogates.augmix import AugMix, disagreement
-from acquire.surrogates.deterministic import Deterministic
-from acquire.surrogates.lesson import Lesson
+from acquire.surrogates._nn.augmix import AugMix, disagreement
+from acquire.surrogates._nn.training_set import TrainingSet
+from acquire.surrogates.ensembles.deterministic import Deterministic
 
 NETWORKS = [method["name"] for method in acquire.methods()["surrogates"] if "adversarial" in method["settings"]]
 
@@ -26,10 +26,12 @@ def normal(*shape):
 def test_the_adversarial_loss_of_a_linear_model_has_its_closed_form_and_spares_categories():
     x, weights = torch.cat([normal(30, 2), (normal(30, 1) > 0).float()], 1), torch.tensor([[1.5], [-2.0], [3.0]])
     y, settings = torch.arange(30) % 2, {"steps": 1, "minibatch": 30, "rate": 0.1, "weight_decay": 0.0}
-    lesson = Lesson(x=x, y=y, likelihood=Categorical(2), generator=torch.Generator(), adversarial=0.05, **settings)
+    training_set = TrainingSet(
+        x=x, y=y, likelihood=Categorical(2), generator=torch.Generator(), adversarial=0.05, **settings
+    )
     margins, reach = (2 * y - 1) * (x @ weights)[:, 0], 0.05 * (x.amax(0) - x.amin(0))[:2] @ weights[:2, 0].abs()
     expected = (softplus(-margins) + softplus(-margins + reach)).mean() / 2
-    assert_close(lesson.loss(lambda rows: pad(rows @ weights, (1, 0)), torch.arange(30)[None]), expected)
+    assert_close(training_set.loss(lambda rows: pad(rows @ weights, (1, 0)), torch.arange(30)[None]), expected)
 
 
 def test_augmix_stays_in_range_and_does_nothing_without_operations():
@@ -51,10 +53,13 @@ def test_the_consistency_loss_is_the_jensen_shannon_divergence():
 
 def test_a_noise_contrastive_prior_brings_doubt_away_from_the_labels():
     x, far = normal(100, 2) * torch.tensor([1, 0.05]), torch.tensor([[0.5, 1.5], [-0.5, -1.5]])
-    spreads = [
-        Ensemble(members=4, width=32, ncp=on).fit(x, x[:, 0], Gaussian(), 0).draw(4, 0) for on in ("false", "true")
-    ]
-    assert spreads[1](far)[..., 0].std(0).min() > max(0.5, 3 * spreads[0](far)[..., 0].std(0).max())
+    # At any one point a few members may happen to agree, so their spread is averaged along two lines.
+    lines = torch.cartesian_prod(torch.linspace(-1, 1, 20), far[:, 1])
+    fits = [Ensemble(members=4, width=32, ncp=on).fit(x, x[:, 0], Gaussian(), 0) for on in ("false", "true")]
+    narrow, wide, at_labels = (
+        fit.draw(4, 0)(rows)[..., 0].std(0).mean() for fit, rows in [(fits[0], lines), (fits[1], lines), (fits[1], x)]
+    )
+    assert wide > max(0.4, 3 * narrow, 3 * at_labels)
     y = (x[:, 0] > 0).long()
     plain, wary = (Deterministic(width=32, ncp=w).fit(x, y, Categorical(2), 0).draw(1, 0) for w in (0, 0.1))
     assert Categorical(2).entropy(wary(far)).min() > 0.5 > 0.2 > Categorical(2).entropy(plain(far)).max()

@@ -1,0 +1,1 @@
+"""Holds what the networks share: layers, the trainer and its options."""

@@ -1,0 +1,1 @@
+"""Approximate posteriors over a network's weights. One method to a file."""

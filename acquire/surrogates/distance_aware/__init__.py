@@ -1,0 +1,1 @@
+"""Networks whose uncertainty grows with distance from the labels. One method to a file."""

@@ -1,0 +1,1 @@
+"""Networks whose draws are members, or masks of one network. One method to a file."""

@@ -1,0 +1,1 @@
+"""Gaussian processes. One method to a file; the underscored files are their shared parts."""
