@@ -1,4 +1,4 @@
-"""Tells rows that are unlike those seen, by the distance to their nearest neighbours."""
+"""Flags rows that are unlike those seen, by the distance to their nearest neighbours."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,7 @@ _SHARE_FLAGGED = 0.01
 
 @dataclass(frozen=True)
 class Novelty:
-    """`seen` is `[rows, features]`. A hundredth of them are further than `limit` from the others."""
+    """The rows `seen`, `[rows, features]`, a hundredth of which are further than `limit` from the others."""
 
     seen: Tensor
     limit: Tensor
@@ -25,6 +25,6 @@ class Novelty:
         return cls(seen, nearest.quantile(1 - _SHARE_FLAGGED, interpolation="higher") * 1.001)
 
     def __call__(self, x: Tensor) -> Tensor:
-        """`[points, features]` to flags, `[points]`."""
+        """Map `[points, features]` to flags, `[points]`."""
         nearest = torch.cdist(x, self.seen).topk(max(min(_NEIGHBOURS, len(self.seen) - 1), 1), largest=False).values
         return nearest.mean(1) > self.limit

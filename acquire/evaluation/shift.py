@@ -1,6 +1,7 @@
-"""Rows as they might come later: corrupted, noisy, or with other class frequencies. Intensities run from 1 to 5."""
+"""Simulates distribution shift: corrupted or noisy rows, or other class frequencies. Intensities run from 1 to 5."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from acquire.evaluation.forecasts import Rows
-from acquire.surrogates.layers import Image, is_indicator
+from acquire.surrogates._nn.layers import Image, is_indicator
 
 INTENSITIES = range(1, 6)
 
@@ -58,14 +59,15 @@ CORRUPTIONS: dict[str, Corruption] = {
 
 
 def changed_rows(features: NDArray[np.float32], image: Image | None, seed: int) -> Iterator[tuple[str, int, Rows]]:
-    """Each kind and intensity, with `[rows, features]` under it."""
+    """Yield each kind and intensity, with the `[rows, features]` under it."""
     x, generator = torch.from_numpy(features), torch.Generator().manual_seed(seed)
     low, span = x.min(), (x.max() - x.min()).clamp(min=1e-6)
-    for kind, corruption in CORRUPTIONS.items() if image else ():
-        for intensity in INTENSITIES:
-            pictures = corruption(((x - low) / span).view(len(x), *image or ()), intensity / 5, generator)
+    if image:
+        for (kind, corruption), intensity in product(CORRUPTIONS.items(), INTENSITIES):
+            pictures = corruption(((x - low) / span).view(len(x), *image), intensity / 5, generator)
             yield kind, intensity, (low + span * pictures.clamp(0, 1)).reshape(x.shape).numpy()
-    for intensity in () if image else INTENSITIES:
+        return
+    for intensity in INTENSITIES:
         noisy = x + intensity / 5 * x.std(0, correction=0) * torch.randn(x.shape, generator=generator)
         # Some rows get another row's categories.
         is_swapped = torch.rand(len(x), 1, generator=generator) < intensity / 20
@@ -74,7 +76,7 @@ def changed_rows(features: NDArray[np.float32], image: Image | None, seed: int) 
 
 
 def with_label_shift(truth: Rows, intensity: int, seed: int) -> Rows:
-    """A resample of the rows. The most favoured class, or the highest value, weighs 3 ** intensity times the least."""
+    """Resample the rows. The most favoured class, or the highest value, weighs 3 ** intensity times the least."""
     random, (kinds, ranks) = np.random.default_rng(seed), np.unique(truth, return_inverse=True)
     ranks = random.permutation(len(kinds))[ranks] if truth.dtype.kind == "i" else ranks
     weights = 3.0 ** (intensity * ranks / max(len(kinds) - 1, 1))

@@ -8,7 +8,7 @@ _MOST_ROUNDS = 500
 
 
 def estimated_shares(probabilities: Floats, before: Floats) -> Floats:
-    """The likeliest shares, `[classes]`, by EM. `probabilities`, `[rows, classes]`, assume the shares `before`."""
+    """Find the likeliest shares, `[classes]`, by EM. `probabilities`, `[rows, classes]`, assume those `before`."""
     ratios, shares = probabilities / before, before
     for _ in range(_MOST_ROUNDS):
         updated = shares * (ratios.T @ (1 / (ratios @ shares))) / len(ratios)

@@ -1,4 +1,4 @@
-"""Confidence bounds from randomly drawn rows. Each is wrong with a chance of at most `risk`. Plain Python."""
+"""Computes confidence bounds from random rows, in plain Python. Each is wrong with a chance of at most `risk`."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from statistics import NormalDist, fmean
 
 
 def share_at_least(hits: int, rows: int, risk: float) -> float:
-    """The exact lower bound of Clopper and Pearson (1934)."""
+    """Return the exact lower bound of Clopper and Pearson (1934)."""
     if not hits:
         return 0.0
     low, high = 0.0, hits / rows
@@ -21,7 +21,7 @@ def share_at_most(hits: int, rows: int, risk: float) -> float:
 
 
 def tail_weight(errors: Sequence[float]) -> float:
-    """The errors' kurtosis about 0. Few rows understate it, so it is pulled towards that of heavy tails."""
+    """Estimate the errors' kurtosis about 0. Few rows understate it, so it is pulled towards that of heavy tails."""
     scale = max(map(abs, errors)) or 1.0
     squares = [(error / scale) ** 2 for error in errors]
     seen = fmean(square**2 for square in squares) / (fmean(squares) ** 2 or 1.0)
@@ -29,7 +29,7 @@ def tail_weight(errors: Sequence[float]) -> float:
 
 
 def rmse_bounds(rmse: float, rows: int, kurtosis: float, risk: float) -> tuple[float, float]:
-    """Approximate, as no bound holds for all errors: the mean square is taken as a chi-square of equal variance."""
+    """Bound the RMSE approximately, as none holds for all errors, by a chi-square of the mean square's variance."""
     ninth = (kurtosis - 1) / (9 * rows)
     reach = NormalDist().inv_cdf(1 - risk) * math.sqrt(ninth)
     # Wilson and Hilferty's quantiles. The floor stands for an upper bound that is out of sight.
@@ -38,12 +38,12 @@ def rmse_bounds(rmse: float, rows: int, kurtosis: float, risk: float) -> tuple[f
 
 
 def risk_of_look(look: int, risk: float) -> float:
-    """The share of `risk` for the nth look, from 1. Over all looks, they sum to `risk`."""
+    """Return the share of `risk` for the nth look, from 1. Over all looks, they sum to `risk`."""
     return risk * 4 / ((look + 3) * (look + 4))
 
 
 def _upper_tail(hits: int, rows: int, share: float) -> float:
-    """The chance of `hits` or more, for a share of at most hits / rows, where the terms only fall."""
+    """Return the chance of `hits` or more, for a share of at most hits / rows, where the terms only fall."""
     ways = math.lgamma(rows + 1) - math.lgamma(hits + 1) - math.lgamma(rows - hits + 1)
     term = total = math.exp(ways + hits * math.log(share) + (rows - hits) * math.log1p(-share))
     for count in range(hits, rows):

@@ -1,4 +1,4 @@
-"""One model's forecasts for an exam, summed up: calibration, uncertainty, strange rows, shift and subgroups."""
+"""Sums up a model's forecasts on a test set: calibration, uncertainty, out-of-distribution rows, shift, subgroups."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,49 +6,58 @@ from typing import Any, Self
 
 import numpy as np
 
-from acquire.data.features import Features
+from acquire.encoders.features import Features
+from acquire.encoders.words import WithWords, take
 from acquire.evaluation.forecasts import Floats, Forecast, Json, Rows, cross_calibrated
 from acquire.evaluation.shift import INTENSITIES, changed_rows, with_label_shift
-from acquire.surrogates.layers import Image
+from acquire.surrogates._nn.layers import Image
 
 _ROWS_TO_SHIFT = 1000
 
 
 @dataclass(frozen=True)
-class Exam:
-    """Rows with their `answers`, perhaps each in a group, and `strangers` from another distribution."""
+class TestSet:
+    """Rows with their `answers`, perhaps each in a group, and `ood` from another distribution."""
 
     x: Features
     answers: Sequence[str | float]
     groups: Sequence[str] | None = None
-    strangers: Features | None = None
+    ood: Features | None = None
     image: Image | None = None
 
 
 @dataclass(frozen=True)
 class Observed:
-    """`given` is `calibrated` or `raw`, as a user would get it. `changed` are forecasts for the rows of `sample`."""
+    """A model's forecasts on a test set.
+
+    `given` is `calibrated` or `raw`, as a user would get it. `changed` are forecasts for the rows of `sample`.
+    """
 
     truth: Rows
     raw: Forecast
     calibrated: Forecast
     given: Any
-    strangers: Forecast | None = None
+    ood: Forecast | None = None
     sample: Rows = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     changed: Mapping[tuple[str, int], Forecast] = field(default_factory=dict)
 
     @classmethod
     def of(cls, raw: Forecast, answers: Sequence[str | float], temperature: float | None) -> Self:
-        """With no `temperature`, users get the raw forecast, and the test rows show what calibration would give."""
+        """Calibrate a forecast.
+
+        With no `temperature`, users get the raw forecast, and the test rows show what calibration would give.
+        """
         truth = raw.truth(answers)
         calibrated = cross_calibrated(raw, truth) if temperature is None else raw.tempered(temperature)
         return cls(truth, raw, calibrated, raw if temperature is None else calibrated)
 
-    def under_shift(self, forecast: Callable[[Features], Forecast], exam: Exam) -> Self:
+    def under_shift(self, forecast: Callable[[Features], Forecast], test_set: TestSet) -> Self:
         sample = np.sort(np.random.default_rng(0).permutation(len(self.truth))[:_ROWS_TO_SHIFT])
-        changed = {(kind, level): forecast(x) for kind, level, x in changed_rows(exam.x[sample], exam.image, 0)}
-        strangers = None if exam.strangers is None else forecast(exam.strangers)
-        return replace(self, sample=sample, changed=changed, strangers=strangers)
+        rows, changed = take((test_set.x, sample)), {}
+        for kind, level, x in changed_rows(test_set.x[sample], test_set.image, 0):
+            changed[kind, level] = forecast(replace(rows, dense=x) if isinstance(rows, WithWords) else x)
+        ood = None if test_set.ood is None else forecast(test_set.ood)
+        return replace(self, sample=sample, changed=changed, ood=ood)
 
     def summary(self, groups: Sequence[str] | None) -> Json:
         whole = self._summary(np.arange(len(self.truth)))
@@ -61,11 +70,12 @@ class Observed:
     def _summary(self, rows: Rows) -> Json:
         given, truth = self.given.take(rows), self.truth[rows]
         parts = given.split()
-        theirs = {} if self.strangers is None else self.strangers.doubts()
+        theirs = {} if self.ood is None else self.ood.doubts()
         detected = {name: detection(given.doubts()[name], doubts) for name, doubts in theirs.items()}
         return {
             "rows": len(rows),
             **given.scores(truth),
+            "interval": given.interval(truth),
             **{f"ood_{key}": detected.get("entropy", {}).get(key) for key in ("auroc", "aupr")},
             "uncalibrated": self.raw.take(rows).scores(truth),
             "calibrated": self.calibrated.take(rows).scores(truth),
@@ -91,12 +101,12 @@ class Observed:
         return found + [entry("labels", level, self.given.take(some), some) for level, some in resamples.items()]
 
 
-def detection(usual: Floats, strange: Floats) -> Json:
-    """How well higher doubts single out the strange rows, which count as the positives."""
+def detection(usual: Floats, unusual: Floats) -> Json:
+    """Measure how well higher uncertainty singles out the out-of-distribution rows, which count as the positives."""
     from sklearn.metrics import average_precision_score, roc_auc_score
 
-    is_strange, doubts = np.arange(len(usual) + len(strange)) >= len(usual), np.append(usual, strange)
+    is_unusual, doubts = np.arange(len(usual) + len(unusual)) >= len(usual), np.append(usual, unusual)
     return {
-        "auroc": float(roc_auc_score(is_strange, doubts)),
-        "aupr": float(average_precision_score(is_strange, doubts)),
+        "auroc": float(roc_auc_score(is_unusual, doubts)),
+        "aupr": float(average_precision_score(is_unusual, doubts)),
     }

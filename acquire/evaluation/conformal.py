@@ -1,23 +1,23 @@
-"""Promises about new rows, from randomly drawn ones that the model never saw."""
+"""Gives guarantees about new rows, from randomly drawn ones that the model never saw."""
 
 import math
 
 import numpy as np
 
 from acquire.errors import InputError
-from acquire.evaluation.bounds import share_at_most
+from acquire.evaluation.confidence_bounds import share_at_most
 from acquire.evaluation.forecasts import Floats, Rows
 
 _MOST_STARTS = 3
 
 
 def rows_for_error(rate: float, risk: float) -> int:
-    """The fewest that can show it, by all being right."""
+    """Return the fewest rows that can show an error rate this low, by all being right."""
     return math.ceil(math.log(risk) / math.log1p(-rate))
 
 
 def least_confidence(confidence: Floats, is_wrong: Rows, cuts: Floats, rate: float, risk: float) -> float:
-    """The lowest of `cuts` from which the error rate is at most `rate`, but for `risk`. Infinite if there is none.
+    """Return the lowest of `cuts` from which the error rate is at most `rate`, but for `risk`, or else infinity.
 
     This is fixed-sequence testing (Angelopoulos et al. 2021): it lowers the cut until a test fails. One early mistake
     would end that, so a large audit shares the risk between a few starts. The cuts must not depend on the answers.
@@ -43,7 +43,7 @@ def least_confidence(confidence: Floats, is_wrong: Rows, cuts: Floats, rate: flo
 
 
 def conformal_bound(scores: Floats, coverage: float) -> float:
-    """A new row's score is at most this, with a chance of at least `coverage`."""
+    """Return a bound that a new row's score meets with a chance of at least `coverage`."""
     if (rank := math.ceil((len(scores) + 1) * coverage - 1e-9)) > len(scores):
         raise _too_few(f"A coverage of {100 * coverage:g}%", math.ceil(coverage / (1 - coverage) - 1e-9), scores)
     return float(np.sort(scores)[rank - 1])
