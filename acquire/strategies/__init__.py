@@ -1,5 +1,18 @@
-"""Ways to choose the next rows. The names here are public; see docs/extending.md."""
+"""Ways to choose the next rows, trials or actions. The names here are public; see docs/extending.md.
 
-from acquire.strategies.contract import Batch, Request, Strategy
+Each built-in strategy is here too, under its class's name, and is imported when it is first asked for.
+"""
 
-__all__ = ["Batch", "Request", "Strategy"]
+from acquire.discovery import lazy_exports
+from acquire.strategies.base import (
+    BanditStrategy,
+    Batch,
+    ChecksModel,
+    MayNeedNoModel,
+    Request,
+    SearchStrategy,
+    Strategy,
+)
+
+__all__ = ["BanditStrategy", "Batch", "ChecksModel", "MayNeedNoModel", "Request", "SearchStrategy", "Strategy"]
+__getattr__, __dir__ = lazy_exports(__name__, [f"{__name__}.{folder}" for folder in ("pool", "space", "bandit")])

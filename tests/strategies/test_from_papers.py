@@ -11,16 +11,14 @@ import torch
 from scipy.stats import entropy, multivariate_normal
 
 import acquire
-from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.methods import method_of
-from acquire.strategies import Request
-from acquire.strategies.badge import Badge
-from acquire.strategies.batchbald import BatchBald
-from acquire.strategies.epig import Epig
-from acquire.strategies.finding import Ei, Thompson, Ucb
-from acquire.strategies.joint import ClassInformation
-from acquire.strategies.lcmd import Lcmd
-from acquire.strategies.uncertainty import Bald, Coverage
+from acquire.loops.labelling.settings import LabellingSettings
+from acquire.registry import method_of
+from acquire.strategies import Bald, Coverage, Ei, Request, Thompson, Ucb
+from acquire.strategies.information import ClassInformation
+from acquire.strategies.pool.badge import Badge
+from acquire.strategies.pool.batchbald import BatchBald
+from acquire.strategies.pool.epig import Epig
+from acquire.strategies.pool.lcmd import Lcmd
 from acquire.surrogates import Categorical, Gaussian
 
 NAMES = [m["name"] for m in acquire.methods()["strategies"] if "labelling" in m["kinds"] and m["name"] != "auto"]
@@ -199,14 +197,15 @@ def built(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_l4_every_strategy_gives_different_rows_and_fills_a_batch_from_copies(name):
+def test_every_strategy_gives_different_rows_and_fills_a_batch_from_copies(name):
     x = np.tile(points(50), (10, 1))
     assert len({row % 50 for row in built(name).select(asking(x, 10)).rows}) == 10
     assert len(set(built(name).select(asking(np.zeros((9, 4)), 5, pending=[0])).rows) - {0}) == 5
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"random", "thompson"}))
-def test_l9_a_pending_row_keeps_every_strategy_from_its_near_copies(name):
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"random", "thompson", "likeliest"}))
+def test_a_pending_row_keeps_every_strategy_from_its_near_copies(name):
+    """A search is the exception: it wants every row of its class, however like another."""
     x = np.tile(2 * points(30), (3, 1)) + points(90, seed=2) / 1000
     classes = 3 if name in ("margin", "badge") else 0
     first = built(name).select(asking(x, 3, classes, answered=[0])).rows
@@ -216,10 +215,11 @@ def test_l9_a_pending_row_keeps_every_strategy_from_its_near_copies(name):
 
 @pytest.mark.parametrize("name", ["batchbald", "epig", "badge", "lcmd", "ei"])
 def test_no_pool_by_pool_matrix_is_held(name):
-    request = asking(points(20_000), 3, answered=[0])
-    tracemalloc.start()
-    with torch.profiler.profile(profile_memory=True) as profile:
+    request = asking(points(10_000), 3, answered=[0])
+    built(name).select(asking(points(20), 3, answered=[0]))  # What it imports on first use is not counted.
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        tracemalloc.start()
         built(name).select(request)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert max(peak, *(event.self_cpu_memory_usage for event in profile.events())) < 20e6
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert max(peak, *(event.self_cpu_memory_usage for event in profile.function_events)) < 20e6

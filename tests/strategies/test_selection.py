@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from acquire import AcquireError
-from acquire.strategies import Request, batches
-from acquire.strategies.coverage import KernelCoverage
-from acquire.strategies.model_free import CoverPool, Random
-from acquire.strategies.uncertainty import Bald, Entropy, Margin
+from acquire.strategies import Bald, Entropy, Margin, Random, Request
+from acquire.strategies.pool.model_free import CoverPool
+from acquire.strategies.selection import batch_rules
+from acquire.strategies.selection.kernel_coverage import KernelCoverage
 from acquire.surrogates import Categorical, Gaussian
-from acquire.surrogates.dropout import Dropout
-from acquire.surrogates.ensemble import Ensemble
-from acquire.surrogates.gp import GP
+from acquire.surrogates.ensembles.dropout import Dropout
+from acquire.surrogates.ensembles.ensemble import Ensemble
+from acquire.surrogates.gp.gp import GP
 
 SPREADS = ["coverage", "sample", "top"]
 
@@ -66,19 +66,20 @@ def test_top_takes_the_highest_open_rows_in_order():
 
 def test_sampling_is_in_proportion_to_weight():
     weights = np.array([1.0, 2.0, 7.0])
-    picks = Counter(batches.sampled(request([[0], [1], [2]], 1, seed=seed), weights)[0] for seed in range(3000))
+    picks = Counter(batch_rules.sampled(request([[0], [1], [2]], 1, seed=seed), weights)[0] for seed in range(3000))
     assert [picks[row] / 3000 for row in range(3)] == pytest.approx([0.1, 0.2, 0.7], abs=0.025)
 
 
-@given(st.integers(0, 999), st.integers(0, 4), st.booleans())
-def test_coverage_picks_as_brute_force_does(seed, taken_count, with_merits):
+@given(st.integers(0, 999), st.integers(0, 4), st.booleans(), st.sampled_from([3, 64]))
+def test_coverage_picks_as_brute_force_does(seed, taken_count, with_merits, features):
     random = np.random.default_rng(seed)
-    points, taken = random.normal(size=(150, 3)), random.normal(size=(taken_count, 3))
+    points, taken = (random.normal(0, (3 / features) ** 0.5, (rows, features)) for rows in (150, taken_count))
     weights, merits = random.random(150), random.random(150) if with_merits else np.ones(150)
 
+    to_taken, among = (np.exp(-cdist(rows, points, "sqeuclidean") / (2 * 0.8**2)) for rows in (taken, points))
+
     def covered(rows):
-        similarity = np.exp(-cdist(np.vstack([taken, points[rows]]), points, "sqeuclidean") / (2 * 0.8**2))
-        return weights @ similarity.max(0, initial=0)
+        return weights @ np.vstack([to_taken, among[rows]]).max(0, initial=0)
 
     expected = []
     for _ in range(4):
@@ -86,7 +87,7 @@ def test_coverage_picks_as_brute_force_does(seed, taken_count, with_merits):
     coverage = KernelCoverage(*map(torch.tensor, (points, weights, merits)), 0.8)
     if taken_count:
         coverage.cover(torch.tensor(taken))
-    assert batches.greedy(coverage, 4) == expected
+    assert batch_rules.greedy(coverage, 4) == expected
 
 
 def clusters(centres, rows_each=40):
@@ -114,7 +115,7 @@ def test_a_short_shortlist_still_finds_rare_uncertain_rows():
 
 
 @pytest.mark.parametrize("strategy", [Random(), *(s(spread=rule) for s in (Bald, Entropy, Margin) for rule in SPREADS)])
-def test_l4_copies_wait_until_no_other_row_is_left(strategy):
+def test_copies_wait_until_no_other_row_is_left(strategy):
     x = np.tile(np.random.default_rng(0).normal(size=(50, 2)), (10, 1))
     assert len({row % 50 for row in strategy.select(request(x, 10, draws=two_members)).rows}) == 10
     late = [row % 50 for row in strategy.select(request(x, 10, list(range(45)), two_members)).rows]
@@ -127,7 +128,7 @@ def test_a_batch_is_filled_when_all_rows_are_alike_and_all_scores_zero(spread):
 
 
 @pytest.mark.parametrize("surrogate", [Ensemble(steps=30), Dropout(steps=30), GP()], ids=lambda s: type(s).__name__)
-def test_l6_scores_do_not_depend_on_the_chunk(surrogate):
+def test_scores_do_not_depend_on_the_chunk(surrogate):
     x = torch.randn(300, 3, generator=torch.Generator().manual_seed(0))
     draws = surrogate.fit(x[:30], (x[:30, 0] > 0).long(), Categorical(2), 0).draw(8, 0)
     for strategy in (Bald, Entropy, Margin):

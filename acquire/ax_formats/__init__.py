@@ -1,0 +1,1 @@
+"""Reads and writes Ax's snapshots, and runs its analyses."""

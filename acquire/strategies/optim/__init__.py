@@ -1,0 +1,1 @@
+"""Finds the points of a space where a score is highest."""

@@ -1,0 +1,5 @@
+"""Strategies for labelling, which choose rows of a pool. One method to a file."""
+
+from acquire.discovery import lazy_exports
+
+__getattr__, __dir__ = lazy_exports(__name__, [__name__])

@@ -1,0 +1,1 @@
+"""Turns scores into a batch of rows."""
