@@ -1,1 +1,1 @@
-"""A fitted model, in the user's own classes and units."""
+"""Holds fitted models, which speak in the user's own classes and units."""

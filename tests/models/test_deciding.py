@@ -7,9 +7,9 @@ import pytest
 from scipy.special import expit
 
 import acquire
-from acquire.data.costs import class_costs, value_costs
-from acquire.evaluation.frequencies import estimated_shares
-from acquire.evaluation.guarantees import conformal_bound, least_confidence, rows_for_error
+from acquire.evaluation.conformal import conformal_bound, least_confidence, rows_for_error
+from acquire.evaluation.label_shift import estimated_shares
+from acquire.models.costs import class_costs, value_costs
 
 
 def rows(count, seed=0, sick=0.5):

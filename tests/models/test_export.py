@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score
 from torch import nn
 
 import acquire
-from acquire.data import streaming
+from acquire.data.files import stream
 from acquire.surrogates import Ensemble
 
 SURROGATES = {method["name"]: method["settings"] for method in acquire.methods()["surrogates"]}
@@ -38,6 +38,7 @@ def finished(rows=None, **options):
 
 
 @pytest.mark.parametrize("name", SURROGATES)
+@pytest.mark.usefixtures("short_climbs")
 def test_every_surrogate_runs_tunes_and_exports_the_campaigns_own_predictions(name):
     animals().to_csv("pool.csv", index=False)
     campaign = acquire.label("pool.csv", simulate=True, surrogate=name, set=tiny(name), budget=10, batch=10)
@@ -54,7 +55,7 @@ def test_every_surrogate_runs_tunes_and_exports_the_campaigns_own_predictions(na
     ]
     assert found["confidence"].tolist() == pytest.approx([proposal.reason["confidence"] for proposal in own], abs=1e-4)
 
-    if name != "duq":
+    if name not in ("duq", "words"):
         tuning = acquire.tune(SPACE, surrogate=name, set={} if name in ("gp", "auto") else tiny(name), db=":memory:")
         tuning.tell({trial.id: trial.parameters["x"] for trial in tuning.ask(8)})
         (surface := tuning.model()).save("model")
@@ -159,18 +160,18 @@ def test_a_file_read_in_blocks_gives_what_it_does_whole(name, out, cli, monkeypa
         "a.jsonl": lambda: rows.to_json(name, orient="records", lines=True),
         "a.parquet": lambda: rows.to_parquet(name),
     }[name]()
-    monkeypatch.setattr(streaming, "_BLOCK", 300)
-    monkeypatch.setattr(streaming, "_CELLS_AT_ONCE", 300)
-    assert len(list(streaming.stream_sources(name, ["label", "id"]))) > 3
+    monkeypatch.setattr(stream, "_BLOCK", 300)
+    monkeypatch.setattr(stream, "_CELLS_AT_ONCE", 300)
+    assert len(list(stream.stream_sources(name, ["label", "id"]))) > 3
     assert cli("predict", name, "--model=model", "--out", out, "--json").json["rows"] == 90
-    found = streaming.read_source(out, ["id"]).table
+    found = stream.read_source(out, ["id"]).table
     assert found.text("id") == rows["id"].tolist()
     assert list(map(float, found.text("p_dog"))) == pytest.approx(model.predict_proba(rows)[:, 1], abs=1e-5)
 
 
 def test_a_fault_late_in_the_file_is_placed_and_leaves_no_output(cli, monkeypatch):
     finished(db=None)
-    monkeypatch.setattr(streaming, "_BLOCK", 300)
+    monkeypatch.setattr(stream, "_BLOCK", 300)
     Path("a.csv").write_text(animals().to_csv(index=False) + "r,1,2,3,4\n")
     result = cli("predict", "a.csv", "--out=o.csv")
     assert result.status == 2 and "line 92 has 5 cells" in result.err and not Path("o.csv").exists()

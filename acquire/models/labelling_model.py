@@ -1,4 +1,4 @@
-"""A labelling campaign's model with all that it needs to take raw rows, and to say how far it can be trusted."""
+"""Holds a labelling campaign's model with all that it needs to take raw rows, and to say how far it can be trusted."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,29 +8,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from acquire.data.encoding import rows_out_of_place
-from acquire.data.features import Features
-from acquire.data.intake import Source, make_part
-from acquire.data.labels import Answer
-from acquire.data.pool import Part, Pool, Schema
-from acquire.evaluation.forecasts import Floats, Forecast, Rows, ValueForecast
+from acquire.data.pools.build import Source, make_part
+from acquire.data.pools.labels import Answer
+from acquire.data.pools.pool import Part, Pool, Schema
+from acquire.encoders.embedding_cache import Cache
+from acquire.encoders.encoder import Encoder
+from acquire.encoders.features import Features
+from acquire.encoders.tabular import rows_out_of_place
+from acquire.encoders.words import take
+from acquire.evaluation.forecasts import Forecast, Rows
 from acquire.evaluation.novelty import Novelty
-from acquire.models.embedding.cache import Cache
-from acquire.models.encoder import Encoder
-from acquire.models.fitted import Classes, Model, Values
-from acquire.strategies.scoring import map_rows
+from acquire.models.decisions import Calibration
+from acquire.models.fitted import Model
+from acquire.models.targets import target_type
+from acquire.strategies.selection.chunks import map_rows
 
 Json = dict[str, Any]
 
-_LEAST_ROWS_TO_CALIBRATE = 10
 _MOST_SEEN = 2000
 _MOST_SEEN_VALUES = 2**21
-_CUTS = 50
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Of the `rows` of a source that could be read: a raw forecast by target, and whether each is unusual."""
+    """The `rows` of a source that could be read, their raw forecast by target, and whether each is unusual."""
 
     rows: Rows
     forecasts: Mapping[str, Forecast]
@@ -38,35 +39,11 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """From audit rows: a `temperature`, their conformal `scores`, and for classes their `confidence` and `is_wrong`.
+class LabellingModel:
+    """A fitted model with its encoder and calibration.
 
-    From the pool: the class `shares` that the model expects, and `cuts` of its confidence. Confidences are logs.
-    They and the scores leave out the temperature: the same rows chose it, which would spoil the guarantees.
+    `spellings` are the pool's own decimal marks and date formats.
     """
-
-    temperature: Floats
-    scores: Floats
-    confidence: Floats
-    is_wrong: Rows
-    shares: Floats
-    cuts: Floats
-
-    @classmethod
-    def of(cls, audit: Any, answers: Sequence[Answer], pool: Any) -> Self:
-        truth, none = audit.truth(answers), np.zeros(0)
-        temperature = np.array([audit.best_temperature(truth) if len(truth) >= _LEAST_ROWS_TO_CALIBRATE else 1.0])
-        if isinstance(audit, ValueForecast):
-            return cls(temperature, audit.errors(truth), none, none > 0, none, none)
-        scores = np.where(truth >= 0, -audit.log_chances(truth), np.inf)
-        cuts = np.append(-np.inf, np.quantile(pool.logs.max(1), np.arange(1, _CUTS) / _CUTS))
-        shares = pool.tempered(temperature).probabilities.mean(0)
-        return cls(temperature, scores, audit.logs.max(1), audit.likeliest != truth, shares, cuts)
-
-
-@dataclass(frozen=True)
-class Trained:
-    """`spellings` are the pool's own decimal marks and date formats."""
 
     schema: Schema
     spellings: Mapping[str, str | None]
@@ -80,12 +57,15 @@ class Trained:
         cls, pool: Pool, encoder: Encoder, features: Features, model: Model, audit: Features, answers: Sequence[Answer]
     ) -> Self:
         count = min(_MOST_SEEN, max(_MOST_SEEN_VALUES // features[np.arange(1)].size, 200))
-        sample = features[np.sort(np.random.default_rng(0).permutation(len(features))[:count])]
+        sample = take((features, np.sort(np.random.default_rng(0).permutation(len(features))[:count])))
         used = [*(encoder.table.varying if encoder.table else ()), *pool.schema.embedded]
         kinds = {name: kind if name in used else "unused" for name, kind in pool.schema.kinds.items()}
         spellings = {name: form for name, form in pool.parts[0].spellings.items() if kinds[name] in ("number", "date")}
-        calibration = Calibration.of(model.forecast(audit), answers, model.forecast(sample))
-        novelty = Novelty.of(torch.from_numpy(sample).to(model.device))
+        calibration = model.target.calibration(model.forecast(audit), answers, model.forecast(sample))
+        novelty = Novelty.of(torch.from_numpy(sample[np.arange(len(sample))]).to(model.device))
+        if len(calibration.confidence):
+            is_unusual = map_rows(novelty, audit, np.arange(len(answers)), model.device).numpy()
+            calibration = replace(calibration, confidence=np.where(is_unusual, np.nan, calibration.confidence))
         return cls(replace(pool.schema, kinds=kinds), spellings, encoder, model, calibration, novelty)
 
     @property
@@ -102,12 +82,12 @@ class Trained:
 
     @property
     def classes(self) -> list[str] | None:
-        return list(map(str, self.model.target.names)) if isinstance(self.model.target, Classes) else None
+        return self.model.target.classes
 
     def encode(
         self, source: Source, spellings: Json | None = None, cache: Cache | None = None
     ) -> tuple[Rows, Pool, Features]:
-        """Which rows could be read, those rows, and their features. `spellings` carries over between blocks."""
+        """Return which rows could be read, those rows, and their features. `spellings` carries over between blocks."""
         spellings = {} if spellings is None else spellings
         schema = replace(
             self.schema, target=" row", id_column=None, kinds={n: self.schema.kinds[n] for n in self.columns}
@@ -125,13 +105,16 @@ class Trained:
         return rows, pool, self.encoder(pool, cache or Cache(), self.model.device)
 
     def read(self, source: Source, spellings: Json) -> Reading:
-        rows, pool, features = self.encode(source, spellings)
+        return self.reading(*self.encode(source, spellings))
+
+    def reading(self, rows: Rows, pool: Pool, features: Features) -> Reading:
+        """Forecast what `encode` gave."""
         is_unusual = map_rows(self.novelty, features, np.arange(len(rows)), self.model.device).numpy()
         is_unusual = is_unusual | rows_out_of_place(self.encoder.table, pool) if self.encoder.table else is_unusual
         return Reading(rows, {self.schema.target: self.model.forecast(features)}, is_unusual)
 
     def parts(self) -> tuple[Json, dict[str, Tensor]]:
-        """As JSON, and as tensors."""
+        """Return the model as JSON and tensors, which `from_parts` reads."""
         (encoder, arrays), model = self.encoder.parts(), self.model
         groups: dict[str, Mapping[str, Any]] = {
             "encoder": arrays,
@@ -151,8 +134,8 @@ class Trained:
 
     @classmethod
     def from_parts(cls, described: Json, tensors: Mapping[str, Tensor], surrogate: Any, device: torch.device) -> Self:
-        target = Classes(**described["target"]) if "names" in described["target"] else Values(**described["target"])
-        posterior = surrogate.restore(group_of(tensors, "posterior", device), target.likelihood)
+        target = target_type(described["task"])(**described["target"])
+        posterior = target.adapted(surrogate).restore(group_of(tensors, "posterior", device), target.likelihood)
         encoder, calibration = (
             {key: value.numpy() for key, value in group_of(tensors, group).items()}
             for group in ("encoder", "calibration")
@@ -169,5 +152,10 @@ class Trained:
 
 
 def group_of(tensors: Mapping[str, Tensor], group: str, device: torch.device | None = None) -> dict[str, Tensor]:
-    prefix = f"{group}/"
-    return {key.removeprefix(prefix): value.to(device) for key, value in tensors.items() if key.startswith(prefix)}
+    """Take a group's tensors to the device. Apple's GPUs have no float64, so there such tensors stay on the CPU."""
+    prefix, is_apple = f"{group}/", device is not None and device.type == "mps"
+    return {
+        key.removeprefix(prefix): value if is_apple and value.dtype == torch.float64 else value.to(device)
+        for key, value in tensors.items()
+        if key.startswith(prefix)
+    }

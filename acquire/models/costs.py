@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from acquire.data.cells import cell_text, fold
-from acquire.data.labels import read_classes, read_numbers
-from acquire.data.reading import PathLike, existing_file, format_of, read_table
-from acquire.data.results import comma_of
-from acquire.data.table import Table
-from acquire.data.yaml_files import YAML_FORMATS, read_yaml
+from acquire.data.cells.text import cell_text, fold
+from acquire.data.files.read import PathLike, existing_file, format_of, read_table
+from acquire.data.files.table import Table
+from acquire.data.files.yaml import YAML_FORMATS, read_yaml
+from acquire.data.pools.labels import read_classes, read_numbers
 from acquire.errors import InputError, counted, listed
 from acquire.notes import note
+from acquire.spaces.read_results import comma_of
 
 DEFER = "defer"
 CostSource = PathLike | pd.DataFrame | Mapping[Any, Any]
@@ -31,7 +31,7 @@ Entry = tuple[str, str, str, str]
 
 @dataclass(frozen=True)
 class ClassCosts:
-    """`matrix` is `[classes, actions]`."""
+    """The cost of each action for each true class, as a `[classes, actions]` matrix."""
 
     actions: list[str]
     matrix: NDArray[np.float64]
@@ -39,7 +39,7 @@ class ClassCosts:
 
 @dataclass(frozen=True)
 class ValueCosts:
-    """For each unit of error, and for a deferred row."""
+    """The costs of each unit of error, and of a deferred row."""
 
     too_high: float
     too_low: float
@@ -53,8 +53,9 @@ def class_costs(source: CostSource, classes: Sequence[str]) -> ClassCosts:
         raise InputError(f"{name} has no costs. Give the columns actual, action and cost.")
     actuals, typed, cells, places = zip(*entries, strict=True)
     truths = read_classes(actuals, places.__getitem__, classes, closed=False)
-    if stray := next((row for row, truth in enumerate(truths) if truth and truth not in classes), -1) + 1:
-        raise InputError(f"{places[stray - 1]}: {truths[stray - 1]!r} is no class. The model has {listed(classes)}.")
+    for truth, place in zip(truths, places, strict=True):
+        if truth and truth not in classes:
+            raise InputError(f"{place}: {truth!r} is no class. The model has {listed(classes)}.")
     named = [action or "" for action in read_classes(typed, places.__getitem__, [DEFER, *classes], closed=False)]
     has_own_actions = len(set(named) - {DEFER}) > 1 and set(named).isdisjoint(classes)
     actions = list(dict.fromkeys([*(() if has_own_actions else classes), *named]))
@@ -74,14 +75,14 @@ def value_costs(source: CostSource) -> ValueCosts:
     if isinstance(given, Table):
         cells = [given.text(column) for column in given.columns]
         if len(cells) == 2 and not all(map(_side_of, given.columns)):  # Names down, not across.
-            pairs = [tuple(given.columns)] * bool(_side_of(next(iter(given.columns)))) + list(zip(*cells, strict=True))
+            header, rows = tuple(given.columns), list(zip(*cells, strict=True))
+            pairs = [header, *rows] if _side_of(header[0]) else rows
         else:
             pairs = [(column, " ".join(values)) for column, values in zip(given.columns, cells, strict=True)]
     else:
         pairs = [(str(key), cell_text(value)) for key, value in given.items()]
-    costs = dict(
-        zip((_side_of(key) for key, _ in pairs), read_numbers([c for _, c in pairs], lambda _: name, "."), strict=True)
-    )
+    values = read_numbers([cell for _, cell in pairs], lambda _: name, ".")
+    costs = dict(zip((_side_of(key) for key, _ in pairs), values, strict=True))
     high, low = (costs.get(side) or 0.0 for side in _SIDES)
     if None in costs or min(high, low) <= 0:
         raise InputError(f"{name} must give too_high and too_low, each above 0, and perhaps {DEFER}; nothing else.")
@@ -107,7 +108,7 @@ def _read(source: CostSource) -> tuple[str, Table | Mapping[Any, Any]]:
 
 
 def _class_entries(table: Table) -> list[Entry]:
-    """A matrix says by the name of its first column which way round it is."""
+    """List a table's costs. A matrix says by the name of its first column which way round it is."""
     truth, action = (next(filter(None, map(table.find, names)), None) for names in (_TRUTH, _ACTION))
     places = [table.place(row) for row in range(len(table))]
     if truth and action and (cost := table.find("cost")):
@@ -132,13 +133,13 @@ def _mapping_entries(name: str, given: Mapping[Any, Any]) -> list[Entry]:
             f"{name} must be like {{actual: {{sick: {{healthy: 10}}, healthy: {{sick: 1}}}}, defer: 0.5}}."
         )
     entries = [(cell_text(k), cell_text(a), cell_text(c), name) for k, row in by_class.items() for a, c in row.items()]
-    return entries + [("", DEFER, cell_text(defer), name)] * (defer is not None)
+    return entries if defer is None else [*entries, ("", DEFER, cell_text(defer), name)]
 
 
 def _completed(
     name: str, matrix: NDArray[np.float64], classes: Sequence[str], actions: Sequence[str]
 ) -> NDArray[np.float64]:
-    """Naming the right class is free, and a wrong one costs 1, unless the file says otherwise."""
+    """Fill in the missing costs: naming the right class is free, and a wrong one costs 1."""
     mistakes = 0
     for row, column in np.argwhere(np.isnan(matrix)).tolist():
         if actions[column] not in classes:
