@@ -1,4 +1,4 @@
-"""The tables, for labelling and tuning alike. A change here needs a revision in `migrations`."""
+"""Defines the tables, for every kind of campaign. A change here needs a revision in `migrations`."""
 
 from sqlalchemy import (
     JSON,
@@ -33,7 +33,7 @@ _JSON = JSON(none_as_null=True)
 
 
 class _AnyText(TypeDecorator[str]):
-    """PostgreSQL refuses NUL in text, so there a Unicode noncharacter stands for it."""
+    """Text that may hold NUL. PostgreSQL refuses that, so there a Unicode noncharacter stands for it."""
 
     impl, cache_ok = Text, True
 
@@ -139,4 +139,32 @@ assignments = Table(
     Column("person", Text, primary_key=True),
     Column("is_open", Boolean, nullable=False),
     Column("until", DateTime),
+)
+
+# Append-only: a cell that someone added beside an answer, such as a note. The latest for a key and a name stands.
+# `key` is the id that users see. It need not be a proposal's, as a row can get a note before it is asked for.
+added_cells = Table(
+    "added_cells",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("campaign_id", ForeignKey("campaigns.id"), nullable=False),
+    Column("key", _AnyText, nullable=False),
+    Column("name", _AnyText, nullable=False),
+    Column("value", _AnyText, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("person", Text),
+    Column("created_at", DateTime, nullable=False, server_default=func.current_timestamp()),
+    Index(None, "campaign_id", "key"),
+)
+
+# What each file or DataFrame said when it was told, so that telling it again cannot undo a later correction.
+told_files = Table(
+    "told_files",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("campaign_id", ForeignKey("campaigns.id"), nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("layout", Text, nullable=False),
+    Column("cells", _JSON, nullable=False),
+    Column("created_at", DateTime, nullable=False, server_default=func.current_timestamp()),
 )

@@ -30,6 +30,13 @@ def test_each_kind_of_campaign_opens_whole_and_carries_on(expected, db):
     assert acquire.resume("offers", db="stored.db").choose({"age": 3})[0].id == "12"
 
 
+def test_a_database_of_any_format_takes_added_columns(expected):
+    campaign = acquire.resume("pets", db="stored.db")
+    first = expected["exports"]["pets"][0]
+    campaign.tell(pd.DataFrame([first | {"operator": "Ana"}]))
+    assert campaign.history()["added"][first["id"]]["operator"] == campaign.export()["operator"][0] == "Ana"
+
+
 def test_each_exported_model_predicts_as_it_did(expected):
     for folder, (rows, column, values) in expected["models"].items():
         assert acquire.load_model(folder).decide(pd.DataFrame(rows))[column].tolist() == pytest.approx(values, abs=1e-4)

@@ -3,4 +3,4 @@
 VERSION_TABLE = "acquire_version"
 
 # Listed here so that opening a current database need not import Alembic.
-REVISIONS = ("0001", "0002", "0003")
+REVISIONS = ("0001", "0002", "0003", "0004")

@@ -21,7 +21,7 @@ pets = acquire.label(
 )
 for person in ("a", "b"):
     pets.tell({p.id: "cat" if p.row["size"] < 3 else "owl" for p in pets.ask(by=person)}, by=person)
-pets.tell({pets.export()["id"][0]: "dog"})
+pets.tell(pd.DataFrame({"id": [pets.export()["id"][0]], "label": "dog", "notes": "barks"}))
 pets.skip(pets.ask(3, by="a")[0].id)
 parameters = {
     "x": {"type": "float", "low": 0.1, "high": 9, "log": True},
@@ -34,6 +34,7 @@ space, table = (
 for campaign in (space, table):
     campaign.tell({trial.id: float(trial.parameters.get("x", 0) + n) for n, trial in enumerate(campaign.ask(6))})
     campaign.ask(1)
+space.add([{"x": 2, "kind": "a", "loss": None, "notes": "baseline"}])
 offers = acquire.bandit(["x", "y"], name="offers")
 offers.tell({choice.id: choice.context["age"] % 2 for choice in offers.choose(pd.DataFrame({"age": range(12)}))[:9]})
 
