@@ -1,1 +1,1 @@
-"""Campaigns in a SQL database: facts only, changed in short transactions."""
+"""Stores campaigns in a SQL database: facts only, changed in short transactions."""

@@ -1,4 +1,4 @@
-"""What differs between kinds of database, and what to do when a connection drops."""
+"""Declares what differs between kinds of database, and retries when a connection drops."""
 
 import json
 import os
@@ -26,15 +26,15 @@ class Backend(Protocol):
     def may_exist(self) -> bool: ...
 
     def transaction(self, purpose: Purpose) -> AbstractContextManager[Connection]:
-        """A consistent view. Unless it only reads, it is the only writer, and is durable once it ends."""
+        """Open a consistent view. Unless it only reads, it is the only writer, and is durable once it ends."""
 
 
 class ConnectionLost(AcquireError):
-    """Nothing of the transaction was stored."""
+    """The connection dropped, and nothing of the transaction was stored."""
 
 
 def retried(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """For a function that opens a transaction, and whose work up to the end of that can be done twice."""
+    """Repeat a function whose connection drops. Its work up to the end of its transaction must be safe to repeat."""
 
     @wraps(function)
     def again(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
@@ -49,7 +49,7 @@ def retried(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
 
 
 def patience() -> float:
-    """Seconds to wait for a lock, or for a server to come back."""
+    """Return the seconds to wait for a lock, or for a server to come back."""
     try:
         return max(float(os.environ.get("ACQUIRE_DB_WAIT") or 60), 0.001)
     except ValueError:

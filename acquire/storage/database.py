@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from acquire.errors import InputError, without_passwords
 from acquire.storage import migrations
 from acquire.storage.backend import Backend, retried
+from acquire.storage.health import health
 from acquire.storage.postgres import Postgres
+from acquire.storage.records import Json
 from acquire.storage.sqlite import Sqlite
 from acquire.storage.store import Memory, Store
 from acquire.storage.upgrade import stored_revision, upgrade
@@ -17,7 +19,7 @@ Location = str | os.PathLike[str] | None
 
 
 class Database:
-    """`name` is fit to be shown. `path` is None unless it is a file."""
+    """A SQLite or PostgreSQL database. `name` has no password, and `path` is None unless it is a file."""
 
     def __init__(self, location: Location) -> None:
         location = os.fspath(location or os.environ.get("ACQUIRE_DB") or "acquire.db")
@@ -29,7 +31,7 @@ class Database:
 
     @retried
     def exists(self) -> bool:
-        """Whether acquire has stored anything here. An older format is upgraded on the way."""
+        """Return whether acquire has stored anything here. An older format is upgraded on the way."""
         if not self._is_current and self._backend.may_exist():
             with self._backend.transaction("read") as connection:
                 revision = stored_revision(connection, self.name)
@@ -40,7 +42,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Store]:
-        """A consistent view."""
+        """Open a consistent view."""
         if not self.exists():
             raise InputError(
                 f"There is no campaign in {self.name}. Start one with `acquire run` or `tune`, or check --db."
@@ -50,11 +52,15 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Store]:
-        """The only writer until the block ends. Its changes are on disk by then, all or none."""
+        """Open the only writing transaction. When the block ends, its changes are on disk, all or none."""
         if not self.exists():
             self._upgrade()
         with self._backend.transaction("write") as connection:
             yield Store(connection, self._memory)
+
+    def health(self) -> Json:
+        """Check the database without changing it."""
+        return health(self._backend, self.name)
 
     def _upgrade(self) -> None:
         with self._backend.transaction("upgrade") as connection:

@@ -1,35 +1,45 @@
-"""A PostgreSQL server. As with SQLite, one transaction writes at a time."""
+"""Connects to a PostgreSQL server. As with SQLite, one transaction writes at a time.
+
+Nothing outlives a transaction, neither a setting, a lock nor a prepared statement, so a pooler such as PgBouncer may
+give each one another connection.
+"""
 
 import re
 import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from urllib.parse import quote, unquote
 
-from sqlalchemy import URL, Connection, create_engine, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import Connection, create_engine, text
+from sqlalchemy.exc import DBAPIError
 
 from acquire.errors import AcquireError, InputError
 from acquire.notes import logger
 from acquire.storage.backend import JSON_OPTIONS, ConnectionLost, Purpose, patience
 
 _LOCK = int.from_bytes(b"acquire")
-_PASSING = re.compile("starting up|shutting down|in recovery|not yet accepting|too many|slots are reserved")
+_TRANSIENT = re.compile(
+    "starting up|shutting down|in recovery|not yet accepting|too many|slots are reserved|no more connections"
+)
+_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "client_encoding": "utf8"}
 
 
 class Postgres:
     path = None
 
     def __init__(self, location: str, name: str) -> None:
-        self._name, self._has_connected, url = name, False, _url(location, name)
+        self._name, self._has_connected = name, False
         # A machine that freezes while it writes must not hold the others up for good.
-        waits = f"-c lock_timeout={patience() * 1000:.0f} -c idle_in_transaction_session_timeout=120000"
-        options = f"-c timezone=UTC {waits} {url.query.get('options', '')}"
-        defaults = {"connect_timeout": "10", "keepalives_idle": "30", "client_encoding": "utf8"}
+        self._settings = (
+            f"SET LOCAL timezone = 'UTC'; SET LOCAL lock_timeout = {min(patience() * 1000, 2**31 - 1):.0f}; "
+            "SET LOCAL idle_in_transaction_session_timeout = 120000"
+        )
         try:
             self._engine = create_engine(
-                url.update_query_dict({**defaults, **url.query, "options": options}),
+                "postgresql+psycopg://",
+                connect_args={**_DEFAULTS, **connection_parameters(location, name), "prepare_threshold": None},
                 isolation_level="READ COMMITTED",  # A writer must see what the last holder of the lock committed.
                 pool_pre_ping=True,
                 pool_size=1,
@@ -49,9 +59,12 @@ class Postgres:
         try:
             with self._connected() as connection, connection.begin():
                 if purpose == "read":
-                    connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                    connection.exec_driver_sql(
+                        f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {self._settings}"
+                    )
                     number = None
                 else:
+                    connection.exec_driver_sql(self._settings)
                     number = connection.scalar(text(f"SELECT pg_current_xact_id(), pg_advisory_xact_lock({_LOCK})"))
                 yield connection
                 committing = number
@@ -63,9 +76,10 @@ class Postgres:
                 raise ConnectionLost(f"The connection to {self._name} keeps dropping ({_cause(error)}).") from None
 
     def _has_committed(self, number: object) -> bool:
-        """After the connection dropped during the commit. Taking the lock waits for that to end."""
+        """Find out whether a commit succeeded though its connection dropped. Taking the lock waits for it to end."""
         try:
             with self._connected() as connection:
+                connection.exec_driver_sql(self._settings)
                 connection.execute(text(f"SELECT pg_advisory_xact_lock({_LOCK})"))
                 query = text("SELECT pg_xact_status(CAST(:number AS xid8))")
                 return bool(connection.scalar(query, {"number": str(number)}) == "committed")
@@ -82,7 +96,7 @@ class Postgres:
             try:
                 connection, self._has_connected = self._engine.connect(), True
             except DBAPIError as error:
-                if not self._has_connected and not _PASSING.search(_cause(error)):
+                if not self._has_connected and not _TRANSIENT.search(_cause(error)):
                     raise InputError(f"{self._name} cannot be opened ({_cause(error)}). Check --db.") from None
                 if time.monotonic() > deadline:
                     raise AcquireError(
@@ -97,16 +111,28 @@ class Postgres:
                 return connection
 
 
-def _url(location: str, name: str) -> URL:
-    # An @ or a / that nobody escaped is part of the password. Read as the host, it would show up in errors.
-    location = re.sub(r"[?&](user|password)=[^&]*", lambda m: m[0].replace("@", "%40"), location)
-    escaped = re.sub(
-        r"(?<=://)([^:/@]*):(.*)@", lambda m: f"{m[1]}:{quote(unquote(m[2]), safe='')}@", location, count=1
-    )
+def connection_parameters(location: str, name: str) -> dict[str, Any]:
+    """Have libpq parse a URL, once what people leave unescaped in its user name, password and query is escaped."""
+    from psycopg import ProgrammingError, pq
+    from psycopg.conninfo import conninfo_to_dict
+
+    keywords = "|".join(option.keyword.decode() for option in pq.Conninfo.get_defaults())
+    address, *queries = re.split(rf"\?(?=(?:{keywords})=)", location.partition("://")[2], maxsplit=1)
+    # An @ or a / belongs to the password up to the last @. Read as the host, it would show up in errors.
+    if found := re.fullmatch(r"([^:/]*)(?::(.*))?@([^@]*)", address, re.DOTALL):
+        address = f"{_escaped(found[1])}:{_escaped(found[2] or '')}@{found[3]}"
+    pairs = (pair.partition("=") for query in queries for pair in query.split("&") if pair)
+    query = "&".join(f"{key}={_escaped(v.replace('+', ' ') if key == 'options' else v)}" for key, _, v in pairs)
     try:
-        return make_url(escaped).set(drivername="postgresql+psycopg")
-    except (ArgumentError, ValueError):
-        raise InputError(f"{name} is no URL. Write it like postgresql://USER:PASSWORD@HOST:5432/DATABASE.") from None
+        return conninfo_to_dict(f"postgresql://{address}{'?' if query else ''}{query}")
+    except (ProgrammingError, ValueError):  # libpq's message may quote the password.
+        raise InputError(
+            f"{name} is no URL, or has an unknown parameter. Write it like postgresql://USER:PASSWORD@HOST:5432/DATABASE."
+        ) from None
+
+
+def _escaped(part: str) -> str:
+    return quote(unquote(part), safe="")
 
 
 def _cause(error: DBAPIError) -> str:

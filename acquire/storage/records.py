@@ -1,4 +1,4 @@
-"""Stored rows as plain values."""
+"""Defines stored rows as plain values."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -41,7 +41,7 @@ class RoundRecord:
 
 @dataclass(frozen=True)
 class ProposalRecord:
-    """`key` is the id that users see."""
+    """A pool's row or a trial, with its latest answer. `key` is the id that users see."""
 
     key: str
     round: int | None
@@ -55,9 +55,10 @@ class ProposalRecord:
 
 @dataclass(frozen=True)
 class AnswerRecord:
-    """`parameters` are those really used, where they differ from those proposed. A `step` marks a progress report.
+    """An entry in the answer log.
 
-    Neither that nor a second `opinion` changes the proposal.
+    `parameters` are those really used, where they differ from those proposed. A `step` marks a progress report. Neither
+    that nor a second `opinion` changes the proposal.
     """
 
     key: str

@@ -1,4 +1,4 @@
-"""A SQLite file, or a database in memory."""
+"""Connects to a SQLite file, or to a database in memory."""
 
 import os
 import re
@@ -14,12 +14,16 @@ from sqlalchemy.exc import DBAPIError
 from acquire.errors import AcquireError, InputError
 from acquire.storage.backend import JSON_OPTIONS, Purpose, damaged, patience
 
+# The journal is the rollback one, as WAL fails on network folders. EXTRA also syncs its removal.
+_SYNCHRONOUS = "EXTRA"
+
 
 class Sqlite:
-    """The file is created by the first write, so input that is refused leaves none behind."""
+    """A SQLite database. Its file is created by the first write, so input that is refused leaves none behind."""
 
     def __init__(self, location: str, name: str) -> None:
         self._name, self.path = name, _path(location, name)
+        self._has_existed = False
         self._engine = create_engine(
             URL.create("sqlite", database=str(self.path or ":memory:")),
             # The driver's own transactions start too late to guard a read, so BEGIN is sent by hand.
@@ -28,26 +32,39 @@ class Sqlite:
             **JSON_OPTIONS,
         )
         # In memory there is one connection, which the threads that run trials must take in turns.
-        self._turn: AbstractContextManager[object] = nullcontext() if self.path else RLock()
+        self._lock: AbstractContextManager[object] = nullcontext() if self.path else RLock()
 
     def may_exist(self) -> bool:
         return self.path is not None and self.path.exists()
 
     @contextmanager
     def transaction(self, purpose: Purpose) -> Iterator[Connection]:
+        if self._is_gone():  # Connecting would make an empty file in its place.
+            raise self._moved()
         try:
-            with self._turn, self._engine.begin() as connection:
+            with self._lock, self._engine.begin() as connection:
+                self._has_existed = self.path is not None
                 if purpose != "read":
                     # Alembic alters a table by dropping it, which would take the child rows along.
                     connection.exec_driver_sql(f"PRAGMA foreign_keys = {int(purpose == 'write')}")
-                    # The rollback journal, as WAL fails on network folders. EXTRA also syncs its removal.
-                    connection.exec_driver_sql("PRAGMA synchronous = EXTRA")
+                    connection.exec_driver_sql(f"PRAGMA synchronous = {_SYNCHRONOUS}")
                 connection.exec_driver_sql("BEGIN" if purpose == "read" else "BEGIN IMMEDIATE")
                 yield connection
         except DBAPIError as error:
             raise self._explained(error) from error
 
+    def _is_gone(self) -> bool:
+        return self._has_existed and not self.may_exist()
+
+    def _moved(self) -> AcquireError:
+        return AcquireError(
+            f"{self._name} was moved, renamed or deleted while in use. The last change was not stored; all before it "
+            "are in that file. Put it back or name its new place with --db, and run `acquire resume`."
+        )
+
     def _explained(self, error: DBAPIError) -> AcquireError:
+        if self._is_gone() or getattr(error.orig, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_DBMOVED:
+            return self._moved()
         code, name = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, self._name
         if code == sqlite3.SQLITE_NOTADB:
             return InputError(f"{name} is not an acquire database, or is damaged. Name another file with --db.")
@@ -67,7 +84,7 @@ class Sqlite:
 
 
 def _path(location: str, name: str) -> Path | None:
-    """None for a database in memory."""
+    """Return the file that a location names, or None for a database in memory."""
     if "://" in location:
         scheme = location.partition("://")[0]
         if scheme not in ("sqlite", "sqlite+pysqlite"):
@@ -78,7 +95,7 @@ def _path(location: str, name: str) -> Path | None:
     if location == ":memory:":
         return None
     path = Path(os.path.expanduser(location)).resolve()
-    if not os.path.exists(path) and re.search(r"(^|\s)(host|dbname|password)=|^[^/\\:]+:[^\\]*@", location):
+    if not os.path.exists(path) and re.search(r"(^|\s)(host|dbname|password)=|^[^/\\:]{2,}:[^\\]*@", location):
         raise InputError("That database looks like a server. Write it like postgresql://USER:PASSWORD@HOST/DATABASE.")
     if path.is_dir():
         raise InputError(f"{name} is a folder. Give --db a file, such as {Path(name) / 'acquire.db'}.")

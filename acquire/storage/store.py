@@ -1,4 +1,4 @@
-"""Every query, within one transaction."""
+"""Holds every query. A `Store` runs them within one transaction."""
 
 import json
 import time
@@ -24,6 +24,7 @@ from sqlalchemy import (
     update,
 )
 
+from acquire.errors import InputError
 from acquire.storage.records import (
     AnswerRecord,
     Assignment,
@@ -55,23 +56,42 @@ class Store:
         self._revision: int | None = None
 
     def afresh(self) -> "Store":
-        """One whose records are shared with nobody, and so may be handed to a user."""
+        """Return a store whose records are not shared, and so may be handed to a user."""
         return Store(self.connection, Memory())
 
     def campaigns(self) -> list[CampaignRecord]:
         return self._all(CampaignRecord, campaigns)
 
     def campaign(self, campaign: int) -> CampaignRecord:
-        return self._all(CampaignRecord, campaigns, campaigns.c.id == campaign)[0]
+        if not (found := self._all(CampaignRecord, campaigns, campaigns.c.id == campaign)):
+            raise InputError("This campaign has been deleted.")
+        return found[0]
 
     def add_campaign(self, name: str, kind: str, seed: int, budget: int | None, settings: Json) -> int:
-        return self._insert(campaigns, name=name, kind=kind, seed=seed, budget=budget, settings=settings)
+        values = {"name": name, "kind": kind, "seed": seed, "budget": budget, "settings": settings}
+        return self._insert(campaigns, **self.unused_campaign_id(), **values)
+
+    def unused_campaign_id(self) -> Json:
+        """Return a new campaign's id as a column to set, where the database would reuse a deleted one's.
+
+        A process that still has the deleted campaign open would otherwise write into the new one.
+        """
+        return {"id": self.highest_campaign_id() + 1} if self.connection.dialect.name == "sqlite" else {}
+
+    def highest_campaign_id(self) -> int:
+        """Return the highest id that a SQLite file has given. A deletion records it in the file's `user_version`."""
+        deleted: int = self.connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+        return max(deleted, self.connection.scalar(select(func.max(campaigns.c.id))) or 0)
 
     def update_campaign(self, campaign: int, **values: object) -> None:
         self.connection.execute(update(campaigns).where(campaigns.c.id == campaign).values(values))
 
     def parts(self, campaign: int, role: str) -> list[PartRecord]:
         return self._all(PartRecord, parts, parts.c.campaign_id == campaign, parts.c.role == role)
+
+    def part_count(self, campaign: int, role: str) -> int:
+        query = select(func.count()).where(parts.c.campaign_id == campaign, parts.c.role == role)
+        return self.connection.execute(query).scalar_one()
 
     def add_part(self, campaign: int, role: str, size: int, details: Json, content: Mapping[str, bytes]) -> None:
         part = self._insert(parts, campaign_id=campaign, role=role, size=size, details=details)
@@ -82,6 +102,9 @@ class Store:
 
     def update_part(self, part: int, details: Json) -> None:
         self.connection.execute(update(parts).where(parts.c.id == part).values(details=details))
+
+    def set_role(self, part: int, role: str) -> None:
+        self.connection.execute(update(parts).where(parts.c.id == part).values(role=role))
 
     def content(self, part: int) -> dict[str, bytes]:
         pieces: dict[str, list[bytes]] = {}
@@ -104,13 +127,13 @@ class Store:
         self.connection.execute(update(rounds).where(*which).values(grade=grade))
 
     def proposals(self, campaign: int) -> list[ProposalRecord]:
-        """In the order they were made. They are shared between transactions, and must not be changed."""
+        """Return the proposals in the order made. They are shared between transactions, and must not be changed."""
         return self.proposals_as(campaign, _as_they_are)
 
     def proposals_as(
         self, campaign: int, form: "Callable[[Store, int, list[ProposalRecord]], list[Form]]"
     ) -> list[Form]:
-        """Only those that have changed since the last call are read, and put through `form`."""
+        """Return the proposals as `form` converts them. Only those changed since the last call are read."""
         latest = self._latest(campaign)
         seen, known = self._memory.get((campaign, form), (-1, {}))
         if seen != latest or not latest:  # Upgraded rows all have revision 0, which tells no two files apart.
@@ -126,10 +149,9 @@ class Store:
         return list(known.values())
 
     def held(self, campaign: int) -> list[ProposalRecord]:
-        """Those that a process is to answer."""
-        return self._all(
-            ProposalRecord, proposals, proposals.c.campaign_id == campaign, proposals.c.holder.is_not(None)
-        )
+        """Return the proposals that a process is to answer."""
+        which = (proposals.c.campaign_id == campaign, proposals.c.holder.is_not(None))
+        return self._all(ProposalRecord, proposals, *which)
 
     def renew(self, campaign: int, holder: str) -> None:
         which = (proposals.c.campaign_id == campaign, proposals.c.holder == holder)
@@ -172,17 +194,26 @@ class Store:
         )
         settling = (record for record in records if record.step is None and record.state != "opinion")
         if states := [{"which": r.key, "state": r.state, "answer": r.answer} for r in settling]:
-            self.connection.execute(
-                update(proposals).where(*which).values(holder=None, **self._revised(campaign)), states
-            )
+            query = update(proposals).where(*which).values(holder=None, **self._revised(campaign))
+            self.connection.execute(query, states)
 
     def answer_log(self, campaign: int, keys: Collection[str] | None = None) -> list[AnswerRecord]:
-        """Without progress reports."""
+        """Return the logged entries, without progress reports."""
         logs = (self._log(campaign, answers.c.step.is_(None), *which) for which in _having_keys(campaign, keys))
         return [entry for log in logs for entry in log]
 
+    def last_sources(self, campaign: int, among: Collection[str]) -> dict[str, str]:
+        """Return, by key, the source of each answer that stands and came from one of these sources."""
+        later = answers.alias()
+        is_replaced = select(later.c.id).where(
+            later.c.proposal_id == answers.c.proposal_id, later.c.id > answers.c.id, later.c.state != "opinion"
+        )
+        which = (proposals.c.campaign_id == campaign, answers.c.source.in_(among), answers.c.state == "done")
+        query = select(proposals.c.key, answers.c.source).join_from(proposals, answers)
+        return dict(self.connection.execute(query.where(*which, ~is_replaced.exists())).all())
+
     def now(self) -> datetime:
-        """In UTC, by the database's clock."""
+        """Return the time in UTC, by the database's clock."""
         now: datetime = self.connection.execute(select(func.current_timestamp())).scalar_one()
         return now.replace(tzinfo=None)
 
@@ -193,7 +224,7 @@ class Store:
         return [Assignment(*row) for rows in found for row in rows]
 
     def assign(self, campaign: int, records: Sequence[Assignment]) -> None:
-        """Each replaces any for the same row and person."""
+        """Store assignments, each of which replaces any for the same row and person."""
         if not records:
             return
         which = _by_which(campaign)
@@ -205,7 +236,7 @@ class Store:
         self.connection.execute(insert(assignments).values(proposal_id=proposal), list(map(_by_key, records)))
 
     def people(self, campaign: int) -> list[str]:
-        """Everyone who has been handed a row, or has given an answer."""
+        """Return everyone who has been handed a row, or has given an answer."""
         queries = (
             select(table.c.person).join_from(proposals, table).where(proposals.c.campaign_id == campaign)
             for table in (assignments, answers)
@@ -213,18 +244,18 @@ class Store:
         return sorted(filter(None, self.connection.scalars(union(*queries))))
 
     def latest_by(self, campaign: int, person: str, most: int) -> list[str]:
-        """The keys that this person has answered or skipped, and not taken back: the latest first."""
+        """Return the keys that this person has answered or skipped, and not taken back: the latest first."""
         query = select(proposals.c.key, answers.c.state, answers.c.answer).join_from(proposals, answers)
         query = query.where(proposals.c.campaign_id == campaign, answers.c.person == person)
+        query = query.where(answers.c.parameters.is_(None))  # A renamed class is no new answer.
         stands: dict[str, bool] = {}
         for key, state, answer in self.connection.execute(query.order_by(answers.c.id.desc()).limit(4 * most)):
             stands.setdefault(key, state == "skipped" or answer is not None)
-        return [key for key, does in stands.items() if does][:most]
+        return [key for key in stands if stands[key]][:most]
 
     def created(self, campaign: int) -> datetime:
-        moment: datetime = self.connection.scalars(
-            select(campaigns.c.created_at).where(campaigns.c.id == campaign)
-        ).one()
+        query = select(campaigns.c.created_at).where(campaigns.c.id == campaign)
+        moment: datetime = self.connection.scalars(query).one()
         return moment
 
     def round_grades(self, campaign: int) -> list[Json]:
@@ -232,7 +263,7 @@ class Store:
         return list(self.connection.scalars(query.order_by(rounds.c.number)))
 
     def annotated_answers(self, campaign: int, keys: Collection[str]) -> list[AnswerRecord]:
-        """The entries with parameters or a remark. With many `keys`, those of other proposals come too."""
+        """Return the entries with parameters or a remark. With many `keys`, those of other proposals come too."""
         which = next(_having_keys(campaign, keys if len(keys) <= _KEYS_IN_A_QUERY else None), ())
         return self._log(campaign, answers.c.parameters.is_not(None) | answers.c.remark.is_not(None), *which)
 
@@ -241,7 +272,7 @@ class Store:
         return [entry for log in logs for entry in log]
 
     def answer_count(self, campaign: int) -> int:
-        """The length of the log, which grows with any change to the answers."""
+        """Return the length of the log, which grows with any change to the answers."""
         query = select(func.count()).select_from(proposals.join(answers)).where(proposals.c.campaign_id == campaign)
         return int(self.connection.execute(query).scalar_one())
 
@@ -254,7 +285,10 @@ class Store:
         return self.connection.scalar(_LATEST_REVISION, {"campaign": campaign}) or 0
 
     def _revised(self, campaign: int) -> Json:
-        """The clock keeps apart the revisions of a file and of one that replaced it."""
+        """Return this transaction's revision, as a column to set.
+
+        The clock keeps apart the revisions of a file and of one that replaced it.
+        """
         self._revision = self._revision or max(self._latest(campaign) + 1, time.time_ns())
         return {"revision": self._revision}
 
@@ -295,7 +329,7 @@ def _by_key(record: AnswerRecord | Assignment) -> Json:
 
 
 def _having_keys(campaign: int, keys: Collection[str] | None) -> Iterator[tuple[ColumnElement[bool], ...]]:
-    """None stands for all."""
+    """Yield conditions that select these proposals, a query's worth at a time. None selects all."""
     if keys is None:
         yield (proposals.c.campaign_id == campaign,)
     ordered = list(keys or ())

@@ -13,12 +13,11 @@ from acquire.storage.tables import metadata
 
 
 def stored_revision(connection: Connection, name: str) -> str | None:
-    """None for an empty database. One that is another program's, or a newer acquire's, is refused."""
+    """Return the revision, or None for an empty database. Another program's, or a newer acquire's, is refused."""
     tables = inspect(connection).get_table_names()
     # A server's database may be shared with other programs, as long as no names clash.
-    if not tables or (
-        connection.dialect.name != "sqlite" and {migrations.VERSION_TABLE, *metadata.tables}.isdisjoint(tables)
-    ):
+    is_shared = connection.dialect.name != "sqlite"
+    if not tables or (is_shared and {migrations.VERSION_TABLE, *metadata.tables}.isdisjoint(tables)):
         return None
     if migrations.VERSION_TABLE not in tables:
         raise InputError(f"{name} is another program's database, not acquire's. Name another with --db.")
@@ -29,7 +28,7 @@ def stored_revision(connection: Connection, name: str) -> str | None:
 
 
 def upgrade(connection: Connection, name: str, path: Path | None) -> None:
-    """`connection` holds the write lock, and on SQLite has foreign keys off."""
+    """Apply the missing revisions. `connection` holds the write lock, and on SQLite has foreign keys off."""
     from alembic import command
     from alembic.config import Config
 

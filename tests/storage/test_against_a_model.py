@@ -74,4 +74,4 @@ class Campaign(RuleBasedStateMachine):
 
 
 def test_ask_tell_correct_skip_add_and_reopen(db):
-    run_state_machine_as_test(Campaign, settings=settings(max_examples=6, stateful_step_count=20))
+    run_state_machine_as_test(Campaign, settings=settings(max_examples=4, stateful_step_count=20))

@@ -222,6 +222,6 @@ def test_a_copy_that_would_be_no_backup_is_refused(to):
 
 def test_a_password_in_the_query_stays_whole_and_hidden():
     location = "postgresql://127.0.0.1:5432/db?user=me&password=s3cr@tw0rd"
-    url = postgres._url(location, "")
-    assert (url.host, url.port, url.query["password"]) == ("127.0.0.1", 5432, "s3cr@tw0rd")
+    found = postgres.connection_parameters(location, "")
+    assert (found["host"], found["port"], found["password"]) == ("127.0.0.1", "5432", "s3cr@tw0rd")
     assert without_passwords(location).endswith("db?user=me&password=***")

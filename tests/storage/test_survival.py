@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-import time
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -11,35 +11,48 @@ import soak
 from helpers import animals, answer, exported, start
 from servers import PASSWORD, free_port
 from sqlalchemy import event
+from tuning_helpers import wait_until
 
 import acquire
-from acquire.data.writing import write_whole
-from acquire.loops import leases
+from acquire.data.files.write import write_whole
+from acquire.loops.core import leases
+from acquire.loops.core.propose import Ask
 from acquire.storage import store
 
 SPACE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["loss"]}
 
 
+@pytest.mark.slow
 def test_kills_lose_nothing(db):
     assert soak.kills(5).total() == 5
 
 
-def test_t10_a_crowd_shares_one_budget(db):
+def test_a_crowd_shares_one_budget(db):
     soak.crowd(4, 24)
     assert acquire.resume().status()["state"] == "done"
 
 
+def renewed_holders(campaign):
+    with campaign._database.read() as opened:
+        return opened.renewed_holders(1)
+
+
 def test_another_machines_trial_is_taken_over_only_once_its_lease_has_run_out(db, monkeypatch):
-    monkeypatch.setattr(store, "LEASE_SECONDS", 1.0)
+    # The database's clock moves only when the test moves it. Leases are still renewed every few real moments.
+    clock = [datetime(2030, 1, 1)]
+    monkeypatch.setattr(store.Store, "now", lambda _: clock[0])
+    monkeypatch.setattr(store, "LEASE_SECONDS", 0.2)
     campaign = acquire.tune(SPACE, objective=lambda x: x, strategy="random", budget=3)
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(leases, "this_process", lambda: "1 0.0 another-host")
         elsewhere.setattr(leases, "_release", lambda *_: None)
-        elsewhere.setattr(store, "LEASE_SECONDS", 2.0)
         with leases.holding(campaign._database, 1) as holder:
-            campaign._proposer.propose(holder=holder)
-            time.sleep(2.1)
+            campaign._propose(Ask(holder=holder))
+            clock[0] += timedelta(hours=1)
+            wait_until(lambda: holder in renewed_holders(campaign))
             assert leases.reclaim(campaign._database, 1, "me") == []
+    wait_until(lambda: not any("renew" in thread.name for thread in threading.enumerate()))
+    clock[0] += timedelta(hours=1)
     assert (campaign.run()["done"], campaign.status()["rounds"]) == (3, 3)
 
 
@@ -85,11 +98,12 @@ def test_a_password_is_never_shown(postgres, cli):
 @pytest.mark.parametrize("moment", ["before_cursor_execute", "commit", "after the commit"])
 def test_a_dropped_connection_is_retried_and_nothing_is_stored_twice(postgres, moment, monkeypatch):
     campaign = acquire.tune(SPACE, strategy="random", db=(url := postgres.new_database()))
-    engine, drops = campaign._database._backend._engine, []
+    engine, drops, statements = campaign._database._backend._engine, [], []
 
     def drop(*arguments):
         is_writing = not isinstance(arguments[-1], bool) or arguments[2].startswith("INSERT INTO proposals")
-        if not drops and is_writing and (moment == "before_cursor_execute" or engine.wrote):
+        has_written = any(statement.startswith("INSERT INTO proposals") for statement in statements)
+        if not drops and is_writing and (moment == "before_cursor_execute" or has_written):
             drops.append(1)
             name = url.rpartition("/")[2]
             postgres.execute(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'")
@@ -100,7 +114,7 @@ def test_a_dropped_connection_is_retried_and_nothing_is_stored_twice(postgres, m
         connection.execute("SELECT 1")
         connection.rollback()
 
-    event.listen(engine, "before_cursor_execute", lambda *arguments: setattr(engine, "wrote", "INSERT" in arguments[2]))
+    event.listen(engine, "before_cursor_execute", lambda *arguments: statements.append(arguments[2]))
     if moment == "after the commit":
         monkeypatch.setattr(engine.dialect, "do_commit", commit_and_drop)
     else:
