@@ -1,11 +1,35 @@
-"""Sets proposals aside, and makes them pending again."""
+"""Stores what a caller tells: answers, skips and undos."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from acquire.errors import InputError
-from acquire.loops.tally import budget_left
-from acquire.storage.records import AnswerRecord, ProposalRecord, State
+from acquire.loops.core.budget import ASKED_AGAIN, COPY_OF, budget_left
+from acquire.storage.records import AnswerRecord, Json, ProposalRecord, State
 from acquire.storage.store import Store
+
+_NEVER_GIVEN = {ASKED_AGAIN, COPY_OF}
+"""Rows with these reasons have no label of their own, though no round asked for them."""
+
+
+@dataclass
+class Plan:
+    """What one `tell` is to store. It is worked out whole before anything is written, so a refusal changes nothing.
+
+    `proposals` are for answers that nobody asked for, and `reasons` replace those of existing proposals.
+    """
+
+    proposals: list[ProposalRecord] = field(default_factory=list)
+    answers: list[AnswerRecord] = field(default_factory=list)
+    reasons: dict[str, Json] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("new", "corrected", "unchanged", "empty"), 0))
+
+    def save(self, store: Store, campaign: int) -> dict[str, int]:
+        """Store the plan, and return its counts."""
+        store.add_proposals(campaign, self.proposals)
+        store.add_answers(campaign, self.answers)
+        store.set_reasons(campaign, self.reasons)
+        return self.counts
 
 
 def skip(store: Store, campaign: int, ids: Sequence[str], source: str, person: str | None = None) -> None:
@@ -27,7 +51,10 @@ def _asked_for(store: Store, campaign: int, ids: Sequence[str], action: str) -> 
     proposals = store.proposals_by_key(campaign, ids)
     for id in ids:
         # A trial that was told or imported can be taken back. A pool's row would keep the label that it came with.
-        if id not in proposals or (proposals[id].round is None and proposals[id].parameters is None):
+        is_free = id in proposals and (
+            proposals[id].parameters is not None or proposals[id].reason.keys() & _NEVER_GIVEN
+        )
+        if id not in proposals or (proposals[id].round is None and not is_free):
             raise InputError(f"Id {id!r} was never asked for, so it cannot be {action}. Check the id.")
     return list(proposals.values())
 

@@ -1,8 +1,8 @@
 """Copies a campaign between databases."""
 
 from acquire.errors import InputError
-from acquire.loops.lookup import campaign_name, find_campaign
-from acquire.loops.reports import statuses
+from acquire.loops.core.lookup import campaign_name, find_campaign
+from acquire.loops.core.status import statuses
 from acquire.storage.backend import retried
 from acquire.storage.copying import insert_campaign, rows_of_campaign
 from acquire.storage.database import Database, Location

@@ -1,14 +1,24 @@
 """What may change, and what may not, in a campaign of any kind."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self, cast
 
-from acquire.data.cells import cell_text, fold
+from acquire.data.cells.marks import mark_list
+from acquire.data.cells.text import cell_text, fold
 from acquire.errors import InputError
-from acquire.loops.methods import ROLES, HasMethods, Role, changed_methods, method_of
-from acquire.storage.records import Json
+from acquire.registry import ROLES, HasMethods, Role, built_in_name, changed_methods, method_of
+from acquire.storage.records import CampaignRecord, Json
+from acquire.tasks import task_named
+
+if TYPE_CHECKING:
+    from acquire.data.pools.column_types import Kind
+
+Names = str | Iterable[object]
+Types = str | Mapping[str, str]
+Marks = str | float | Iterable[object]
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _LONGEST_TIME = 100 * 365 * 86_400
@@ -16,7 +26,7 @@ _LONGEST_TIME = 100 * 365 * 86_400
 
 @dataclass(frozen=True, kw_only=True)
 class SharedChanges:
-    """None keeps the stored value."""
+    """The changes that any kind of campaign takes. None keeps the stored value."""
 
     budget: int | None = None
     batch: int | None = None
@@ -24,11 +34,24 @@ class SharedChanges:
     strategy: object = None
     surrogate: object = None
     set: Mapping[str, object] | None = None
+    missing: Marks | None = None
+
+    @classmethod
+    def for_campaign(cls, record: CampaignRecord, given: Mapping[str, Any]) -> Self:
+        """Take the keywords of `resume`, and refuse any that is for another kind of campaign."""
+        given = {key: value for key, value in given.items() if value is not None}
+        if stray := next((key for key in given if key not in {field.name for field in fields(cls)}), None):
+            raise InputError(f"--{stray.replace('_', '-')} does not go with {record.name!r}, a {record.kind} campaign.")
+        return cls(**given)
 
     def checked_budget(self) -> int | None:
         return None if self.budget is None else whole_number("--budget", self.budget, least=1)
 
-    def supplied(self) -> dict[Role, object]:
+    def marks(self, stored: Sequence[str]) -> list[str]:
+        """The marks for no answer yet. New ones join those `stored`."""
+        return mark_list([*stored, *mark_list(self.missing)])
+
+    def method_objects(self) -> dict[Role, object]:
         """The methods that were passed as objects."""
         return {role: choice for role in ROLES if not isinstance(choice := getattr(self, role), str | None)}
 
@@ -38,19 +61,23 @@ class SharedChanges:
         if self.batch is not None:
             values["batch"] = whole_number("--batch", self.batch, least=1)
         if self.device is not None:
-            from acquire.loops.devices import find_device
+            from acquire.devices import check_device
 
-            find_device(str(self.device))
+            check_device(str(self.device))
             values["device"] = str(self.device)
         if self.set or self.strategy is not None or self.surrogate is not None:
-            from acquire.surrogates.contract import draw_count
+            from acquire.strategies.base import ChecksModel
+            from acquire.surrogates.base import ChecksTask, draw_count
 
             values |= changed_methods(settings, {role: getattr(self, role) for role in ROLES}, self.set or {})
             changed = replace(settings, **values)  # type: ignore[type-var]
-            surrogate, strategy = (method_of(changed, role, self.supplied()).instance for role in ROLES)
-            if hasattr(surrogate, "check_task"):
+            surrogate, strategy = (method_of(changed, role, self.method_objects()).instance for role in ROLES)
+            for role, method in zip(ROLES, (surrogate, strategy), strict=True):
+                if name := built_in_name(settings.kind, method, role):
+                    task_named(task).check_method(role, name)
+            if isinstance(surrogate, ChecksTask):
                 surrogate.check_task(task)
-            if hasattr(strategy, "check"):
+            if isinstance(strategy, ChecksModel):
                 strategy.check(task, draw_count(surrogate))
         return values
 
@@ -82,3 +109,18 @@ def seconds_in(flag: str, time: object) -> float | None:
 
 def id_list(ids: Iterable[object] | str) -> list[str]:
     return [cell_text(id) for id in ([ids] if isinstance(ids, str | Integral) else ids)]
+
+
+def name_list(names: Names) -> list[str]:
+    """From `a,b` or a list, without repeats."""
+    return list(dict.fromkeys(filter(None, map(cell_text, names.split(",") if isinstance(names, str) else names))))
+
+
+def column_types(types: Types, known: Sequence[str] = ("number", "category", "date")) -> "dict[str, Kind]":
+    """From `a=number,b=category` or a mapping."""
+    pairs = (pair.rpartition("=")[::2] for pair in name_list(types)) if isinstance(types, str) else types.items()
+    stated = {cell_text(name): cell_text(kind).lower() for name, kind in pairs}
+    for name, kind in stated.items():
+        if not name or kind not in known:
+            raise InputError(f"--types {name}={kind} is unknown. Write {' or '.join(f'COL={kind}' for kind in known)}.")
+    return cast("dict[str, Kind]", stated)

@@ -80,7 +80,7 @@ def scoring_on(address: str | None) -> Iterator[None]:
     """Within this, pools are scored in shards on the cluster."""
     with connected(address) as cluster, ExitStack() as stack:
         if cluster:
-            from acquire.strategies.scoring import shard_map
+            from acquire.strategies.selection.chunks import shard_map
 
             stack.callback(shard_map.reset, shard_map.set(cluster.map))
         yield

@@ -1,0 +1,1 @@
+"""The loop that every kind of campaign shares. It imports no kind."""
