@@ -4,25 +4,26 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from acquire.data.cells import as_text, fold, text_column
-from acquire.data.columns import infer_kinds, spelling_of, values_of
-from acquire.data.encoding import TableEncoder
-from acquire.data.numbers import is_code
-from acquire.data.pool import Part, Pool, Schema
-from acquire.data.reading import read_table
-from acquire.data.table import Table
-from acquire.data.writing import writable_path
+from acquire.data.cells.numbers import is_blank, is_code
+from acquire.data.cells.text import as_text, fold, text_column
+from acquire.data.files.read import read_table
+from acquire.data.files.table import Table
+from acquire.data.files.write import writable_path
+from acquire.data.pools.bookkeeping import bookkeeping_columns
+from acquire.data.pools.column_types import Kind, plain_kinds, spelling_of, values_of
+from acquire.data.pools.pool import Part, Pool, Schema
+from acquire.encoders.tabular import TableEncoder
 from acquire.errors import InputError
-from acquire.loops.bandit.settings import REWARD
-from acquire.loops.changes import whole_number
-from acquire.notes import held_notes
+from acquire.loops.bandit.settings import REWARD, BanditSettings
+from acquire.loops.core.options import whole_number
+from acquire.notes import held_notes, note
 
 Context = dict[str, Any]
 MOST_AT_ONCE = 1_000_000
@@ -69,8 +70,7 @@ def read_contexts(table: Table, columns: Sequence[str] | None) -> list[Context]:
         raise InputError(f"{table.source} has {len(table):,} contexts, and the limit is {MOST_AT_ONCE:,}. Split it.")
     names = {name: table.require(name, "which earlier contexts had") for name in columns or ()}
     names |= {name: name for name in table.columns if name not in names.values()}
-    with held_notes(drop=True):
-        kinds = infer_kinds(table, list(table.columns), counters_are_ids=False)
+    kinds = plain_kinds(table, list(table.columns))
     cells: dict[str, list[Any]] = {}
     for name, found in names.items():
         column, kind = table.columns[found], kinds[found]
@@ -87,17 +87,34 @@ def feature_columns(names: Sequence[str], ignore: Sequence[str]) -> list[str]:
     return [name for name in names if fold(name) not in map(fold, [*_NO_FEATURES, *ignore])]
 
 
+def first_columns(contexts: Sequence[Context], settings: BanditSettings) -> list[str]:
+    """The columns that a bandit will choose by, judged by its first contexts. A note names any bookkeeping."""
+    names, typed = feature_columns(list(contexts[0]), settings.ignore), set(map(fold, settings.types))
+    table = Table("", _cells(contexts, list(contexts[0])), range(len(contexts)))
+    rewards = table.text(column) if (column := table.find(REWARD)) else [""] * len(table)
+    stated = [name for name in names if fold(name) in typed]
+    left_out = bookkeeping_columns(
+        table, [n for n in names if n not in stated], ~is_blank(text_column(rewards)), stated
+    )
+    for name, reason in left_out.items():
+        note(f"Column {name!r} {reason}, so it is no feature. To learn from it, start with --types '{name}=number'.")
+    return [name for name in names if name not in left_out]
+
+
 @dataclass(frozen=True)
 class ContextEncoder:
     schema: Schema
     table: TableEncoder
 
     @classmethod
-    def fit(cls, contexts: Sequence[Context], columns: Sequence[str]) -> tuple[Self, NDArray[np.float32]]:
+    def fit(
+        cls, contexts: Sequence[Context], columns: Sequence[str], types: Mapping[str, str]
+    ) -> tuple[Self, NDArray[np.float32]]:
         """Also gives the contexts' own features."""
         cells = _cells(contexts, columns)
-        with held_notes(drop=True):
-            kinds = infer_kinds(Table("", cells, range(len(contexts))), list(columns), counters_are_ids=False)
+        read = Table("", cells, range(len(contexts)))
+        stated = {found: cast(Kind, kind) for name, kind in types.items() if (found := read.find(name))}
+        kinds = plain_kinds(read, columns) | stated
         pool = _pool(schema := Schema("", None, kinds), cells, len(contexts))
         return cls(schema, table := TableEncoder.fit(pool)), table(pool)
 

@@ -7,8 +7,8 @@ import torch
 from scipy.stats import norm
 
 import acquire
-from acquire.loops.bandit.learning import fit_point
-from acquire.strategies import actions
+from acquire.loops.bandit.round import fit_point
+from acquire.strategies.bandit import EpsilonGreedy, Thompson, Ucb, actions
 
 QUICK = {"steps": 80, "members": 4}
 
@@ -22,15 +22,15 @@ def play(campaign, reward, rounds, contexts=lambda: 10):
 
 def test_chances_follow_from_the_draws():
     draws = torch.tensor([[1.0, 0, 0], [1, 3, 0], [1, 0, 0], [1, 0, 1]])[:, None]
-    assert actions.Thompson().chances(draws).tolist() == [[0.625, 0.25, 0.125]]
-    assert actions.Ucb().chances(draws).tolist() == [[0, 1, 0]]
-    assert actions.EpsilonGreedy(epsilon=0.3).chances(draws)[0].tolist() == pytest.approx([0.8, 0.1, 0.1])
+    assert Thompson().chances(draws).tolist() == [[0.625, 0.25, 0.125]]
+    assert Ucb().chances(draws).tolist() == [[0, 1, 0]]
+    assert EpsilonGreedy(epsilon=0.3).chances(draws)[0].tolist() == pytest.approx([0.8, 0.1, 0.1])
 
 
 def test_with_no_context_thompsons_chance_is_that_of_the_two_means():
     rewards, arms = torch.randn(2000, generator=torch.Generator().manual_seed(0)).double(), torch.arange(2000) % 2
     rewards = rewards - rewards.view(-1, 2).mean(0)[arms] + 0.05 * arms
-    chance = actions.Thompson().chances(actions.arm_draws(arms, rewards, torch.ones(2000).double(), 2, 0))[0, 1]
+    chance = Thompson().chances(actions.arm_draws(arms, rewards, torch.ones(2000).double(), 2, 0))[0, 1]
     assert chance == pytest.approx(norm.cdf(0.05 / (2 / 1000) ** 0.5), abs=0.03)
 
 

@@ -10,15 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from acquire.devices import falling_back, find_device
 from acquire.loops.bandit.contexts import Context, ContextEncoder, feature_columns
 from acquire.loops.bandit.settings import REWARD, BanditSettings
-from acquire.loops.devices import explaining_memory, find_device
-from acquire.loops.methods import ROLES, Method, Role, method_of
-from acquire.models.fitted import Model, Values
+from acquire.models.fitted import Model
+from acquire.models.targets.regress import Values
+from acquire.registry import ROLES, Method, Role, method_of
 from acquire.seeds import derive_seed
 from acquire.storage.records import ProposalRecord
-from acquire.strategies.actions import arm_draws
-from acquire.strategies.scoring import map_rows
+from acquire.strategies.bandit.actions import arm_draws
+from acquire.strategies.base import needs_model
+from acquire.strategies.selection.chunks import map_rows
+from acquire.surrogates.base import MeasuresNoise
 
 Rewards = Callable[[Sequence[Context], int], Tensor]
 """From contexts and a seed to draws of the mean reward, `[draws, contexts, actions]`."""
@@ -56,13 +59,13 @@ def fit_point(rewards: int, every: int | None) -> int:
 
 @dataclass
 class Learner:
-    """Keeps a model until the rewards behind it change. `supplied` are methods passed as objects."""
+    """Keeps a model until the rewards behind it change. `method_objects` are methods passed as objects."""
 
-    supplied: Mapping[Role, object]
+    method_objects: Mapping[Role, object]
     _fitted: tuple[object, Rewards | None] = field(default=(None, None))
 
     @torch.inference_mode(False)
-    @explaining_memory()
+    @falling_back
     def odds(
         self,
         settings: BanditSettings,
@@ -71,13 +74,13 @@ class Learner:
         seeds: tuple[int, int],
     ) -> Odds:
         """`seeds` are the campaign's and the round's."""
-        surrogate, strategy = (method_of(settings, role, self.supplied) for role in ROLES)
+        surrogate, strategy = (method_of(settings, role, self.method_objects) for role in ROLES)
         columns, count = feature_columns(settings.columns or [], settings.ignore), len(settings.actions)
         is_plain, device = not columns and settings.surrogate == "auto", find_device(settings.device, is_small=True)
         rewarded = [choice for choice in choices if choice.state == "done"]
         rewarded = rewarded if is_plain else _earliest(rewarded, fit_point(len(rewarded), settings.refit))
         started, rewards = time.perf_counter(), None
-        if getattr(strategy.instance, "needs_model", True) and len(rewarded) >= _FIRST_REWARDS * count:
+        if needs_model(strategy.instance) and len(rewarded) >= _FIRST_REWARDS * count:
             if self._fitted[0] != (settings, rewarded):
                 fitted = _fit(settings, None if is_plain else surrogate, rewarded, columns, seeds[0], device)
                 self._fitted = (settings, rewarded), fitted
@@ -148,7 +151,9 @@ def _fit(
         observed = arms, torch.tensor(values, dtype=torch.float64), torch.from_numpy(weights)
         return lambda contexts, seed: arm_draws(*observed, count, seed)
 
-    encoder, features = ContextEncoder.fit([(choice.parameters or {})["context"] for choice in rewarded], columns)
+    encoder, features = ContextEncoder.fit(
+        [(choice.parameters or {})["context"] for choice in rewarded], columns, settings.types
+    )
     marks = 2 * torch.eye(count, dtype=torch.float32, device=device)
     x = torch.cat([torch.from_numpy(features).to(device), marks[arms]], 1)
     model = Model.fit(_quick(surrogate, settings, len(x)), "regress", x, values, seed)
@@ -170,7 +175,7 @@ def _fit(
 
 def _quick(surrogate: Method, settings: BanditSettings, rewards: int) -> Any:
     """What --set changed stands, and so does an object's own."""
-    if not hasattr(surrogate.instance, "measures_noise") or surrogate.name.startswith("<"):
+    if not isinstance(surrogate.instance, MeasuresNoise) or surrogate.name.startswith("<"):
         return surrogate.instance
     chosen = settings.overrides.get(surrogate.name, {})
     quick = _QUICK | {"steps": min(max(rewards // 25, 200), 2000)}

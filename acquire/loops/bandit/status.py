@@ -1,43 +1,33 @@
 """A bandit's status and history."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from acquire.loops.bandit.settings import KIND, REWARD, BanditSettings
-from acquire.loops.tally import budget_left, last_round, round_summary
+from acquire.loops.bandit.settings import REWARD, BanditSettings
+from acquire.loops.core.budget import budget_left
+from acquire.loops.core.status import round_summary, shared_status
 from acquire.storage.records import Json, ProposalRecord
 from acquire.storage.store import Store
 
 
 def status(store: Store, campaign: int) -> Json:
     record, choices = store.campaign(campaign), store.proposals(campaign)
-    settings, states = BanditSettings.of(record), Counter(choice.state for choice in choices)
+    settings = BanditSettings.of(record)
     by_arm = defaultdict(list)
     for choice in choices:
         by_arm[choice.reason["arm"]].append(choice)
     rewards = [choice.answer[REWARD] for choice in choices if choice.answer]
     size = max(len(rewards) // 20, 10)
-    is_spent = budget_left(record.budget, choices) == 0 and not states["pending"]
     return {
-        "name": record.name,
-        "kind": KIND,
-        "state": "done" if is_spent else "running" if settings.simulate else "waiting",
-        "budget": record.budget,
-        **{name: states[name] for name in ("done", "pending", "failed", "skipped")},
-        "rounds": last_round(choices),
+        **shared_status(record, settings, choices, left=budget_left(record.budget, choices), has_more=True),
         "metrics": _metrics(choices),
         "curve": [fmean(rewards[start : start + size]) for start in range(0, len(rewards) - size + 1, size)],
         "actions": [
             {"action": action, "chosen": len(by_arm[arm]), "mean_reward": _metrics(by_arm[arm]).get("mean_reward")}
             for arm, action in enumerate(settings.actions)
         ],
-        "answers_from": "simulation" if settings.simulate else "people",
-        **{
-            name: getattr(settings, name)
-            for name in ("columns", "window", "discount", "refit", "strategy", "surrogate")
-        },
-        "seed": record.seed,
+        **{name: getattr(settings, name) for name in ("columns", "window", "discount", "refit")},
     }
 
 
@@ -55,7 +45,7 @@ def history(store: Store, campaign: int) -> Json:
             for c in choices
         ]
         rounds.append(round_summary(record) | {"done": done, "metrics": _metrics(choices), "proposals": described})
-    return {"name": store.campaign(campaign).name, "kind": KIND, "rounds": rounds, "unasked": []}
+    return {"rounds": rounds, "unasked": []}
 
 
 def _metrics(choices: Sequence[ProposalRecord]) -> Json:

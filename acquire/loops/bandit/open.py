@@ -2,23 +2,34 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from acquire.data.cells import cell_text
-from acquire.data.labels import MOST_CLASSES, gist
-from acquire.data.numbers import share_in
+from acquire.data.cells.numbers import share_in
+from acquire.data.cells.text import cell_text
+from acquire.data.pools.labels import MOST_CLASSES, gist
 from acquire.errors import InputError, counted, listed
 from acquire.loops.bandit.campaign import BanditCampaign
+from acquire.loops.bandit.contexts import first_columns
 from acquire.loops.bandit.settings import KIND, Action, BanditSettings
-from acquire.loops.bandit.simulating import RewardTable
-from acquire.loops.changes import SharedChanges, refuse_other_values, whole_number
-from acquire.loops.lookup import all_campaigns, campaign_name, campaign_named
-from acquire.loops.options import Names, name_list
+from acquire.loops.bandit.sources import RewardTable
+from acquire.loops.core.create import create_campaign
+from acquire.loops.core.lookup import all_campaigns, campaign_name, campaign_named
+from acquire.loops.core.options import (
+    Names,
+    SharedChanges,
+    Types,
+    column_types,
+    name_list,
+    refuse_other_values,
+    whole_number,
+)
+from acquire.loops.core.stored import StoredCampaign
 from acquire.notes import held_notes, inform
 from acquire.storage.backend import retried
 from acquire.storage.database import Database
+from acquire.storage.records import CampaignRecord
 
 _SIMULATED_STEPS, _SIMULATED_BATCH = 1000, 10
 
@@ -27,6 +38,7 @@ _SIMULATED_STEPS, _SIMULATED_BATCH = 1000, 10
 class BanditChanges(SharedChanges):
     actions: Iterable[Any] | str | None = None
     ignore: Names | None = None
+    types: Types | None = None
     window: int | None = None
     discount: float | str | None = None
     refit: int | None = None
@@ -42,6 +54,10 @@ class BanditChanges(SharedChanges):
                 raise InputError("--discount 0 would forget every reward. Give a factor such as 0.99.")
         if self.ignore is not None:
             values["ignore"] = name_list(self.ignore)
+        if self.types is not None:
+            values["types"] = column_types(self.types)
+            if settings.columns is not None and values["types"] != settings.types:
+                raise InputError("--types cannot change once a bandit has seen contexts. Start a new one with --name.")
         if self.actions is not None:
             values["actions"] = _with_actions(settings, self.actions)
         if not settings.simulate and (self.budget is not None or self.batch is not None):
@@ -61,23 +77,26 @@ def open_bandit(
             _create(database, name, changes, rewards, whole_number("--seed", seed or 0, least=0))
     record = campaign_named(database, name, KIND)
     assert record
-    before = BanditSettings.of(record)
+    stored, before = StoredCampaign(database, record.id), BanditSettings.of(record)
     refuse_other_values(
         name, {"--seed": (seed, record.seed), "--simulate": (rewards is not None or None, before.simulate)}
     )
     if rewards is not None:
-        with held_notes(drop=True), database.read() as store:
-            if RewardTable.read(rewards, before.actions) != RewardTable.stored(store, record.id):
+        with held_notes(drop=True):
+            if RewardTable.read(rewards, before.actions) != RewardTable.stored(stored):
                 raise InputError(f"{name!r} was created on another table of rewards. Start a new one with --name.")
     settings, budget = changes.applied_to(before), changes.checked_budget() or record.budget
     if (settings, budget) != (before, record.budget):
         with database.write() as store:
             columns = {"columns": store.campaign(record.id).settings["columns"]}
             store.update_campaign(record.id, settings=settings.to_json() | columns, budget=budget)
-    return BanditCampaign(database, record, changes.supplied())
+    return BanditCampaign(stored, changes.method_objects())
 
 
-@retried
+def resume(database: Database, record: CampaignRecord, given: Mapping[str, Any]) -> BanditCampaign:
+    return open_bandit(database, record.name, BanditChanges.for_campaign(record, given))
+
+
 def _create(database: Database, name: str, changes: BanditChanges, rewards: Any, seed: int) -> None:
     if changes.actions is None:
         raise InputError(f"There is no bandit named {name!r} in {database.name}. Start one with --actions A,B.")
@@ -87,13 +106,11 @@ def _create(database: Database, name: str, changes: BanditChanges, rewards: Any,
     )
     settings = changes.applied_to(blank)
     table = RewardTable.read(rewards, settings.actions) if is_simulated else None
+    if table:
+        settings = replace(settings, columns=first_columns(table.contexts, settings))
     budget = changes.checked_budget() or (_SIMULATED_STEPS if is_simulated else None)
-    with database.write() as store:
-        if all(record.name != name for record in store.campaigns()):
-            campaign = store.add_campaign(name, KIND, seed, budget, settings.to_json())
-            if table:
-                table.save(store, campaign)
-            inform(f"Created bandit {name!r} in {database.name}, with {counted(len(settings.actions), 'action')}.")
+    if create_campaign(database, name, settings, seed, budget, table.save if table else lambda *_: None) is not None:
+        inform(f"Created bandit {name!r} in {database.name}, with {counted(len(settings.actions), 'action')}.")
 
 
 def _with_actions(settings: BanditSettings, given: Iterable[Any] | str) -> list[Action]:
