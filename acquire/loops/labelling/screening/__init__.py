@@ -1,0 +1,1 @@
+"""Screening: a search for nearly all rows of one class."""
