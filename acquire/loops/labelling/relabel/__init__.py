@@ -1,0 +1,1 @@
+"""Renames, merges and splits a campaign's classes."""
