@@ -1,5 +1,7 @@
 """The audit, its intervals, advice and goals; compare and review."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,31 +10,35 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 import acquire
-from acquire.evaluation import bounds
-from acquire.evaluation.curves import labels_saved, mean_curve
-from acquire.evaluation.metrics import kappa
+from acquire.evaluation import confidence_bounds
+from acquire.evaluation.learning_curves import labels_saved, leads_beyond_chance, mean_curve
+from acquire.evaluation.metrics import kappa, shown_bound
 from acquire.strategies import Batch
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 5), (5, 5), (17, 20), (4321, 5000)])
 def test_the_interval_is_clopper_and_pearson_s(hits, rows):
-    ours = bounds.share_at_least(hits, rows, 0.025), bounds.share_at_most(hits, rows, 0.025)
+    ours = confidence_bounds.share_at_least(hits, rows, 0.025), confidence_bounds.share_at_most(hits, rows, 0.025)
     assert ours == pytest.approx(tuple(stats.binomtest(hits, rows).proportion_ci()), abs=1e-8)
 
 
 def test_rmse_bounds_are_the_chi_square_s_for_normal_errors_and_hold_for_heavy_tails():
-    assert bounds.rmse_bounds(2, 40, 3, 0.025) == pytest.approx(
+    assert confidence_bounds.rmse_bounds(2, 40, 3, 0.025) == pytest.approx(
         2 * np.sqrt(40 / stats.chi2.ppf([0.975, 0.025], 40)), rel=2e-3
     )
     held = 0
     for errors in np.random.default_rng(0).laplace(size=(1000, 25)):
-        low, high = bounds.rmse_bounds(np.sqrt(np.mean(errors**2)), 25, bounds.tail_weight(errors.tolist()), 0.025)
+        low, high = confidence_bounds.rmse_bounds(
+            np.sqrt(np.mean(errors**2)), 25, confidence_bounds.tail_weight(errors.tolist()), 0.025
+        )
         held += low <= 2**0.5 <= high
     assert 940 <= held < 995
 
 
 def test_all_looks_together_spend_the_risk_and_kappa_is_cohen_s_for_like_raters():
-    assert sum(bounds.risk_of_look(look, 0.05) for look in range(1, 100_000)) == pytest.approx(0.05, rel=1e-3)
+    assert sum(confidence_bounds.risk_of_look(look, 0.05) for look in range(1, 100_000)) == pytest.approx(
+        0.05, rel=1e-3
+    )
     assert kappa("aabbbc", "abbbac") == pytest.approx(cohen_kappa_score(list("aabbbc"), list("abbbac")))
 
 
@@ -150,6 +156,34 @@ def test_labels_saved_counts_from_where_a_curve_stays_ahead():
     assert labels_saved(ours, random, 1) == pytest.approx({"labels_to_match": 25, "labels_saved": 0.375})
     assert labels_saved(ours, random, -1)["labels_saved"] is None
     assert random[-1]["interval"] == pytest.approx(stats.ttest_1samp([0.7, 0.9], 0).confidence_interval())
+
+
+@pytest.mark.parametrize(("lead", "rows", "least", "most"), [(0, 100, 0, 0.025), (0.05, 5000, 0.9, 1)])
+def test_a_lead_is_claimed_only_beyond_the_chance_of_seeds_and_test_rows(lead, rows, least, most):
+    random = np.random.default_rng(0)
+
+    def runs(accuracy):
+        on_these_rows = random.binomial(rows, accuracy) / rows
+        return [dict(enumerate(on_these_rows + random.normal(0, 0.005, 3))) for _ in range(3)]
+
+    claims = [leads_beyond_chance(runs(0.8 + lead), runs(0.8), 1, rows) for _ in range(200)]
+    assert least <= np.mean(claims) <= most
+
+
+def test_a_saving_on_few_rows_may_be_chance_and_shares_stay_below_one(cli):
+    animals(120).to_csv("p.csv", index=False)
+    flags = ["p.csv", "--target=label", "--surrogate=gp", "--strategy=coverage", "--seeds=2", "--budget=8", "--batch=4"]
+    said = cli("compare", *flags, "--report", "r.html").out
+    assert "may be chance" in said and "and saves" not in said and "may be chance" in Path("r.html").read_text()
+    assert mean_curve([{1: 0.98}, {1: 1.0}], (0, 1))[0]["interval"] == [pytest.approx(0.863, abs=1e-3), 1]
+
+
+def test_a_bound_is_rounded_towards_the_worse():
+    assert (shown_bound("recall", 0.9118), shown_bound("error", 0.0121), shown_bound("recall", 0.95)) == (
+        0.911,
+        0.013,
+        0.95,
+    )
 
 
 def test_compare_replays_what_run_would_do_and_stores_nothing(cli, tmp_path):
