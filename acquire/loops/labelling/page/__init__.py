@@ -1,0 +1,1 @@
+"""What the labelling page reads and stores. Nothing here knows of HTTP."""
