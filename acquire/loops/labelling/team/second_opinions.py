@@ -1,21 +1,16 @@
 """Second opinions, from the log of answers. One never replaces the answer that stands; if it differs, they conflict."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean, pstdev
 from typing import Any
 
-from acquire.evaluation.metrics import kappa
 from acquire.storage.records import AnswerRecord, Json
-
-# Two values conflict if they differ by more than this many standard deviations of all the answers.
-_TOLERANCE = 0.25
+from acquire.tasks.base import Task
 
 
 @dataclass
-class Voices:
+class Opinions:
     """Of one row. `said` has each person's last word, and `open` the opinions since the last answer."""
 
     answer: Any = None
@@ -25,11 +20,19 @@ class Voices:
     open: dict[str | None, Any] = field(default_factory=dict)
     first: Any = None
 
+    def rename(self, names: Json) -> None:
+        self.answer, self.first = names.get(self.answer, self.answer), names.get(self.first, self.first)
+        for answers in (self.said, self.open):
+            answers.update({person: names.get(answer, answer) for person, answer in answers.items()})
 
-def voices_in(log: Iterable[AnswerRecord], target: str) -> defaultdict[str, Voices]:
-    rows: defaultdict[str, Voices] = defaultdict(Voices)
+
+def opinions_in(log: Iterable[AnswerRecord], target: str) -> defaultdict[str, Opinions]:
+    rows: defaultdict[str, Opinions] = defaultdict(Opinions)
     for entry in log:
         row, answer = rows[entry.key], entry.answer[target] if entry.answer else None
+        if entry.parameters:  # From `relabel`, which is nobody's new word on the row.
+            row.rename(entry.parameters)
+            continue
         if entry.state != "opinion":
             if answer is None:
                 row.said.pop(row.author, None)
@@ -45,13 +48,9 @@ def voices_in(log: Iterable[AnswerRecord], target: str) -> defaultdict[str, Voic
     return rows
 
 
-def conflicts(rows: dict[str, Voices]) -> list[Json]:
-    values = [row.answer for row in rows.values() if isinstance(row.answer, float | int)]
-    tolerance = _TOLERANCE * pstdev(values) if values else 0.0
-
-    def differ(a: Any, b: Any) -> bool:
-        return bool(a != b if isinstance(a, str) else abs(a - b) > tolerance)
-
+def conflicts(task: Task, rows: dict[str, Opinions]) -> list[Json]:
+    """The rows whose answer is contradicted by an opinion that nobody has settled."""
+    differ = task.conflict_test([row.answer for row in rows.values() if row.answer is not None])
     return [
         {"id": id, "answer": row.answer, "by": row.author, "others": row.open}
         for id, row in rows.items()
@@ -59,18 +58,15 @@ def conflicts(rows: dict[str, Voices]) -> list[Json]:
     ]
 
 
-def agreement(rows: dict[str, Voices]) -> Json | None:
-    """Between each second opinion and the answer that stood when it came."""
+def agreement(task: Task, rows: dict[str, Opinions]) -> Json | None:
+    """Measures the agreement of each second opinion with the answer that stood when it came."""
     pairs = [(row.first, row.said[person]) for row in rows.values() for person in row.seconds]
     if not (pairs := [pair for pair in pairs if None not in pair]):
         return None
-    found: Json = {"pairs": len(pairs), "conflicts": len(conflicts(rows))}
-    if isinstance(pairs[0][0], str):
-        return found | {"share": fmean(a == b for a, b in pairs), "kappa": kappa(*zip(*pairs, strict=True))}
-    return found | {"rms_difference": math.sqrt(fmean((a - b) ** 2 for a, b in pairs))}
+    return {"pairs": len(pairs), "conflicts": len(conflicts(task, rows))} | task.agreement(*zip(*pairs, strict=True))
 
 
-def workloads(rows: dict[str, Voices], holders: Sequence[str]) -> Json:
+def workloads(rows: dict[str, Opinions], holders: Sequence[str]) -> Json:
     """Each named person's `answers` and `pending` rows. `holders` has a name for each row that is held."""
     answered = Counter(person for row in rows.values() for person, answer in row.said.items() if answer is not None)
     held = Counter(holders)

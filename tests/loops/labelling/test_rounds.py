@@ -7,7 +7,7 @@ import torch
 from helpers import QUICK, animals, answer, asked, exported, start, truth
 
 import acquire
-from acquire.strategies.model_free import CoverPool
+from acquire.strategies.pool.model_free import CoverPool
 
 SURROGATES = {"ensemble": QUICK | {"steps": 100}, "dropout": {"steps": 100}, "gp": {}}
 
@@ -80,7 +80,7 @@ def test_the_seed_decides_the_proposals():
     assert first == again != other
 
 
-def test_l1_one_class_keeps_covering_and_says_that_the_model_is_not_ready(cli):
+def test_one_class_keeps_covering_and_says_that_the_model_is_not_ready(cli):
     campaign = start(animals())
     campaign.tell({proposal.id: "cat" for proposal in campaign.ask(4)})
     assert len(campaign.ask(4)) == 4
@@ -90,7 +90,7 @@ def test_l1_one_class_keeps_covering_and_says_that_the_model_is_not_ready(cli):
 
 
 @pytest.mark.parametrize("surrogate", SURROGATES)
-def test_l2_a_class_first_seen_in_round_5(surrogate):
+def test_a_class_first_seen_in_round_5(surrogate):
     frame = animals()
     campaign = start(
         frame, surrogate=surrogate, set={} if surrogate == "gp" else {"steps": 10}, batch=3, test=animals(seed=1)
@@ -108,14 +108,14 @@ def test_l2_a_class_first_seen_in_round_5(surrogate):
 @pytest.mark.parametrize(
     "strategy", [method["name"] for method in acquire.methods()["strategies"] if "labelling" in method["kinds"]]
 )
-def test_l4_ten_different_rows_from_a_pool_of_copies(strategy):
+def test_ten_different_rows_from_a_pool_of_copies(strategy):
     frame = pd.concat([animals(50)] * 10, ignore_index=True).assign(id=[f"r{row}" for row in range(500)])
     campaign = start(frame, strategy=strategy, batch=10)
     rows = [tuple(proposal.row.values()) for _ in range(3) for proposal in answer(campaign, frame)]
     assert len(set(rows)) == 30
 
 
-def test_l7_the_last_rows_and_then_a_clear_end(cli):
+def test_the_last_rows_and_then_a_clear_end(cli):
     frame = animals(13)
     campaign = start(frame, batch=10)
     assert [len(answer(campaign, frame)) for _ in range(3)] == [10, 3, 0]

@@ -4,28 +4,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from acquire.data.cells import text_column
-from acquire.data.encoding import note_unseen_categories
-from acquire.data.intake import Rows, Source, make_part, read_source
-from acquire.data.matching import NEW, match_rows
-from acquire.data.pool import Pool
+from acquire.data.cells.text import text_column
+from acquire.data.pools.build import Rows, Source, read_source
+from acquire.data.pools.match_rows import NEW, match_rows
+from acquire.data.pools.pool import Pool
+from acquire.encoders.tabular import note_unseen_categories
 from acquire.errors import AcquireError, InputError, counted, listed
-from acquire.loops.answers import answers_by_row, answers_in
-from acquire.loops.recording import record_answers
-from acquire.loops.stored import PackedPart, StoredCampaign
+from acquire.loops.labelling.answering.answers import answers_by_row, labelled_part
+from acquire.loops.labelling.answering.record_answers import record_answers
+from acquire.loops.labelling.stored import PackedPart, StoredLabelling
+from acquire.loops.labelling.suggestions.column import set_apart
 from acquire.notes import inform, note
 from acquire.storage.backend import retried
 
 
 @retried
-def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
+def add_rows(stored: StoredLabelling, rows: Rows) -> dict[str, int]:
     with stored.database.read() as store:
         settings, pool = stored.settings(store), stored.pool(store)
         in_use = stored.classes_in_use(store)
     schema = pool.schema
     source = _with_own_ids(read_source(rows, settings.columns, settings.subfolders), pool)
+    source = set_apart(source, settings.target, settings.suggestions, settings.suggestion_confidence)
     table = source.table
-    part = make_part(source, schema, answers_in(source, settings, in_use), pool.parts[0])
+    part = labelled_part(source, schema, settings, in_use, pool.parts[0])
     answers = [settings.read_label(cell) if cell else None for cell in part.columns[schema.target].to_pylist()]
     positions, changed = match_rows(pool, part)
     if changed.any():
@@ -46,8 +48,13 @@ def add_rows(stored: StoredCampaign, rows: Rows) -> dict[str, int]:
         if stored.pool(store) is not pool:
             raise AcquireError("Another process added rows at the same time, so these were not added. Try again.")
         standing = answers_by_row(settings, pool, store.proposals(stored.id))
-        fresh = {row: answer for row, answer in offered.items() if row not in standing}
-        disputed = pool.ids([row for row, answer in offered.items() if standing.get(row, answer) != answer])
+        fresh, disputed = {}, []
+        for row, answer in offered.items():
+            old, given = settings.by_target(standing.get(row)), settings.by_target(answer)
+            if further := {target: value for target, value in given.items() if target not in old}:
+                fresh[row] = settings.answer_of(further)
+            if any(old.get(target, value) != value for target, value in given.items()):
+                disputed += pool.ids([row])
         record_answers(store, stored, fresh, "add")
         if len(new):
             packed.save(store, stored.id, "pool")

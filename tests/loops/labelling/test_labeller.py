@@ -6,7 +6,7 @@ import pytest
 from helpers import animals, exported, start
 
 import acquire
-from acquire.loops import leases
+from acquire.loops.core import leases
 
 HEAD = """
 import json, sys

@@ -27,7 +27,7 @@ def stored(campaign):
     return {p["id"]: p for round in campaign.history()["rounds"] for p in round["proposals"]}
 
 
-def test_l9_people_who_ask_at_once_get_disjoint_batches_and_their_answers_carry_their_names():
+def test_people_who_ask_at_once_get_disjoint_batches_and_their_answers_carry_their_names():
     campaign = start(FRAME)
     with ThreadPoolExecutor(2) as threads:
         first, second = threads.map(lambda name: acquire.resume().ask(10, by=name), ["A", "B"])
@@ -96,7 +96,7 @@ def test_a_second_opinion_can_be_skipped_or_undone_without_touching_the_first():
     assert ids(campaign.ask(pending=True, by="B")) == [first[1].id] and len(campaign.ask(5)) == 1
 
 
-def test_l10_a_skipped_row_is_not_learned_from_or_offered_back_and_can_be_restored(cli):
+def test_a_skipped_row_is_not_learned_from_or_offered_back_and_can_be_restored(cli):
     campaign = start(FRAME[:12])
     batch = campaign.ask(6)
     campaign.skip(batch[0].id)

@@ -10,11 +10,11 @@ from helpers import QUICK, animals, answer, exported, start, truth
 
 import acquire
 from acquire import InputError
-from acquire.data.reading import read_table
+from acquire.data.files.read import read_table
 
 
 @pytest.mark.parametrize("with_ids", [True, False])
-def test_l5_answers_come_back_in_any_order_after_the_source_is_gone(with_ids):
+def test_answers_come_back_in_any_order_after_the_source_is_gone(with_ids):
     frame = animals()
     (frame if with_ids else frame.drop(columns="id")).assign(label="").to_csv("pool.csv", index=False)
     acquire.label("pool.csv", "label", set=QUICK).ask(10, out="batch.csv")
@@ -81,7 +81,7 @@ def test_wrong_python_answers_store_nothing(answers):
 
 
 @pytest.mark.parametrize("form", ["csv", "tsv", "xlsx", "parquet", "jsonl"])
-def test_l12_ids_and_labels_are_kept_as_typed(form):
+def test_ids_and_labels_are_kept_as_typed(form):
     typed = {"007": "NA", "7": "None", "7.0": "01", "NA": "1", "1e3": "1.1", "=1+1": "1.10", "x": "=A1", "y": "nan"}
     rows = "".join(
         f"{id},{number % 3}.5,{label if number < 4 else ''}\n" for number, (id, label) in enumerate(typed.items())
@@ -96,7 +96,7 @@ def test_l12_ids_and_labels_are_kept_as_typed(form):
     assert exported(again) == typed
 
 
-def test_l13_letter_case(caplog):
+def test_letter_case(caplog):
     frame = animals(8).assign(label=["cat", "a", "A", *[None] * 5])
     campaign = acquire.label(frame, "label")
     campaign.tell({"r3": " Cat", "r4": "a", "r5": "A "})
@@ -104,7 +104,7 @@ def test_l13_letter_case(caplog):
     assert "took 'Cat' as 'cat'" in caplog.text
 
 
-def test_l13_a_stranger_is_refused_by_row_with_the_nearest_class():
+def test_a_stranger_is_refused_by_row_with_the_nearest_class():
     campaign = start(animals(), classes="cat,dog,a,A")
     Path("batch.csv").write_text("id,label\nr0,CAT\nr1,dgo\nr2,A\n")
     with pytest.raises(InputError, match="line 3: 'dgo' is not one of the classes; the nearest is 'dog'"):
@@ -117,7 +117,7 @@ def test_l13_a_stranger_is_refused_by_row_with_the_nearest_class():
 
 
 @pytest.mark.parametrize("with_ids", [True, False])
-def test_l11_added_rows_join_once_and_labels_survive(with_ids):
+def test_added_rows_join_once_and_labels_survive(with_ids):
     frame, more = animals(100), animals(450, seed=1, first=100)
     columns = ["id", "size", "speed"] if with_ids else ["speed", "size"]
     campaign = start(frame[columns])
@@ -147,7 +147,7 @@ def test_adding_refuses_a_known_id_with_other_values():
     assert campaign.status()["rows"] == 6
 
 
-def test_l14_odd_columns_are_handled_and_said(caplog):
+def test_odd_columns_are_handled_and_said(caplog):
     def with_odd_columns(frame, colours):
         odd = frame.assign(ticket="T" + frame["id"], site="Leeds", colour=np.resize(colours, len(frame)))
         return odd.assign(speed=odd["speed"].mask(odd.index % 10 == 0))

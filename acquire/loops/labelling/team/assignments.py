@@ -5,15 +5,17 @@ have all ended goes to whoever asks next, and keeps its id and its place in the 
 """
 
 import math
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from acquire.data.cells import cell_text, fold
+from acquire.data.cells.text import cell_text, fold
 from acquire.errors import InputError, listed
-from acquire.loops import skipping
-from acquire.loops.tally import SECOND_OPINION, budget_left
+from acquire.loops.core import tell
+from acquire.loops.core.budget import ASKED_AGAIN, SECOND_OPINION, budget_left
 from acquire.seeds import derive_seed
 from acquire.storage.records import AnswerRecord, Assignment, ProposalRecord
 from acquire.storage.store import Store
@@ -21,6 +23,7 @@ from acquire.storage.store import Store
 NOBODY = ""
 """The person of a row that was handed out with no name."""
 _LONGEST_NAME = 100
+_JOINERS = re.compile("(?<=.)[\u200c\u200d](?=.)")  # Part of the spelling in Persian and in Indic scripts.
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ def person_named(store: Store, campaign: int, name: object) -> str:
     """As it was first spelt in this campaign."""
     if name is None:
         return NOBODY
-    if not (text := cell_text(name)) or not text.isprintable() or len(text) > _LONGEST_NAME:
+    text = "".join(" " if unicodedata.category(letter) == "Zs" else letter for letter in cell_text(name))
+    if not text or not _JOINERS.sub("", text).isprintable() or len(text) > _LONGEST_NAME:
         raise InputError(f"--by {text[:40]!r} will not do. Give 1 to {_LONGEST_NAME} printable characters.")
     return next((known for known in store.people(campaign) if fold(known) == fold(text)), text)
 
@@ -48,6 +52,11 @@ def held_by(store: Store, campaign: int, person: str) -> list[ProposalRecord]:
     now = store.now()
     keys = [a.key for a in store.assignments(campaign) if a.person == person and a.is_current(now)]
     return list(store.proposals_by_key(campaign, keys).values())
+
+
+def in_asking_order(proposals: Sequence[ProposalRecord]) -> list[ProposalRecord]:
+    """The rows of a class that was split come after the others, the most useful first."""
+    return sorted(proposals, key=lambda proposal: proposal.reason.get(ASKED_AGAIN, 0))
 
 
 def hand_over(store: Store, campaign: int, asker: Asker, size: int, overlap: float) -> list[ProposalRecord]:
@@ -62,7 +71,7 @@ def hand_over(store: Store, campaign: int, asker: Asker, size: int, overlap: flo
     proposals = store.proposals(campaign)
     free = [
         p
-        for p in proposals
+        for p in in_asking_order(proposals)
         if p.state == "pending" and p.holder is None and by_key[p.key] and not any(a.is_open for a in by_key[p.key])
     ][:size]
     seconds: list[ProposalRecord] = []
@@ -85,6 +94,13 @@ def hand_over(store: Store, campaign: int, asker: Asker, size: int, overlap: flo
         store.set_reasons(campaign, {proposal.key: proposal.reason | {SECOND_OPINION: True}})
     asker.take(store, campaign, [proposal.key for proposal in [*free, *seconds]])
     return [*free, *seconds]
+
+
+def hand_out_by_file(store: Store, campaign: int, ids: Sequence[str]) -> None:
+    """Record that whoever has the file holds these rows, unless someone does already."""
+    now = store.now()
+    held = {assignment.key for assignment in store.assignments(campaign, ids) if assignment.is_current(now)}
+    Asker().take(store, campaign, [id for id in ids if id not in held])
 
 
 def release(store: Store, campaign: int, ids: Sequence[str], person: str | None) -> int:
@@ -113,16 +129,15 @@ def skip(store: Store, campaign: int, ids: Sequence[str], person: str) -> None:
     held = [assignment for assignment in store.assignments(campaign, ids) if assignment.is_open]
     shared = {key for key, p in store.proposals_by_key(campaign, ids).items() if SECOND_OPINION in p.reason}
     given_up = {a.key for a in held if a.person == person and a.key in shared}
-    skipping.skip(store, campaign, [id for id in ids if id not in given_up], "tell", person or None)
+    tell.skip(store, campaign, [id for id in ids if id not in given_up], "tell", person or None)
     end(store, campaign, [a for a in held if a.key not in given_up or a.person == person])
 
 
-def undo(store: Store, campaign: int, ids: Sequence[str], person: str) -> None:
-    """A named person gets the rows back. Where another's answer stands, only their own opinion is taken back."""
+def undo(store: Store, campaign: int, ids: Sequence[str], person: str, hold: float | None = None) -> None:
+    """The person gets the rows back. Where another's answer stands, only their own opinion is taken back."""
     last = {entry.key: entry for entry in store.answer_log(campaign, ids) if entry.state != "opinion"}
     handed = {assignment.key for assignment in store.assignments(campaign, ids) if assignment.person == person}
     seconds = [id for id in ids if person and id in handed and (id not in last or last[id].person != person)]
-    skipping.undo(store, campaign, [id for id in ids if id not in seconds], person or None)
+    tell.undo(store, campaign, [id for id in ids if id not in seconds], person or None)
     store.add_answers(campaign, [AnswerRecord(id, "opinion", None, "undo", person=person) for id in seconds])
-    if person:
-        Asker(person).take(store, campaign, set(ids))
+    Asker(person, hold).take(store, campaign, set(ids) if person else handed)

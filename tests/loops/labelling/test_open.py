@@ -9,7 +9,7 @@ from helpers import QUICK, animals, answer, asked, exported, start
 
 import acquire
 from acquire import InputError
-from acquire.data import arrays
+from acquire.data.pools import arrays
 
 
 def test_every_format_gives_the_same_campaign():
@@ -23,7 +23,7 @@ def test_every_format_gives_the_same_campaign():
     np.savez("g.npz", x=frame[["size", "speed"]].to_numpy(), y=frame["label"].to_numpy(str))
     histories = []
     for pool in [frame, *sorted(Path().iterdir())]:
-        campaign = acquire.label(pool, "label", simulate=True, set=QUICK, batch=5, budget=10)
+        campaign = acquire.label(pool, "label", simulate=True, surrogate="gp", batch=5, budget=10)
         campaign.run()
         histories.append(asked(campaign.history()))
     assert histories == [histories[0]] * 8

@@ -4,13 +4,17 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from typing import Self
 
-from acquire.data.arrays import ArrayFile
-from acquire.data.labels import MOST_CLASSES
-from acquire.data.pool import Part, Pool, Schema
-from acquire.loops.labelling_settings import LabellingSettings
-from acquire.storage.backend import damaged, retried
+from acquire.data.cells.text import text_column
+from acquire.data.pools.arrays import ArrayFile
+from acquire.data.pools.labels import MOST_CLASSES
+from acquire.data.pools.pool import Part, Pool, Schema
+from acquire.loops.core.stored import StoredCampaign
+from acquire.loops.labelling.relabel.asked_again import kept_by_row, split_into
+from acquire.loops.labelling.settings import LabellingSettings
+from acquire.storage.backend import damaged
 from acquire.storage.database import Database
 from acquire.storage.records import Json, PartRecord, ProposalRecord
 from acquire.storage.store import Store
@@ -31,6 +35,14 @@ def test_schema(schema: Schema) -> Schema:
     return replace(schema, id_column=None, kinds=schema.kinds | unused_id)
 
 
+def _relabelled(part: Part, record: PartRecord, schema: Schema) -> Part:
+    """Give a part's labels the names that they have now. Its stored bytes never change."""
+    if not (names := record.details.get("relabelled")):
+        return part
+    labels = text_column(names.get(label, label) for label in part.columns[schema.target].to_pylist())
+    return replace(part, columns={**part.columns, schema.target: labels})
+
+
 @dataclass(frozen=True)
 class PackedPart:
     """A part as it is stored. Packing takes time, so it comes before the transaction."""
@@ -45,7 +57,7 @@ class PackedPart:
         labels = Counter({entry["values"]: entry["counts"] for entry in counts if entry["values"]})
         details = {
             "labelled": labels.total(),
-            "labels": dict(labels.most_common(MOST_CLASSES)),
+            "labels": dict(labels.most_common()),
             "spellings": dict(part.spellings),
             "file": part.file and asdict(part.file),
             "sha256": hashlib.sha256(content["parquet"]).hexdigest(),
@@ -53,13 +65,16 @@ class PackedPart:
         return cls(len(part), details, content)
 
     def save(self, store: Store, campaign: int, role: str) -> None:
-        store.add_part(campaign, role, self.size, self.details, self.content)
+        details = self.details
+        settings = LabellingSettings.of(store.campaign(campaign))
+        if not settings.target_task.has_classes and not settings.targets:  # Each value may be distinct.
+            details = details | {"labels": dict(islice(details["labels"].items(), MOST_CLASSES))}
+        store.add_part(campaign, role, self.size, details, self.content)
 
 
-class StoredCampaign:
+class StoredLabelling(StoredCampaign):
     def __init__(self, database: Database, id: int) -> None:
-        self.database = database
-        self.id = id
+        super().__init__(database, id)
         self._read: dict[str, tuple[list[PartRecord], Pool]] = {}
 
     def settings(self, store: Store) -> LabellingSettings:
@@ -69,29 +84,31 @@ class StoredCampaign:
         """The same object until rows are added."""
         return self._rows(store, "pool", pool_schema(self.settings(store)))
 
-    def beside(self, store: Store, role: str) -> Pool | None:
+    def extra_rows(self, store: Store, role: str) -> Pool | None:
         """The `test` rows, or the `targets`."""
         rows = self._rows(store, role, test_schema(pool_schema(self.settings(store))))
         return rows if rows.parts else None
 
-    @retried
-    def pending(self) -> list[ProposalRecord]:
-        with self.database.read() as store:
-            return [proposal for proposal in store.proposals(self.id) if proposal.state == "pending"]
+    def classes_in_use(self, store: Store, settings: LabellingSettings | None = None) -> list[str]:
+        """Those that came with the pool or the test rows, those answered or made by a split, and the one sought.
 
-    def classes_in_use(self, store: Store) -> list[str]:
-        """Those that came with the pool or the test rows, and those answered."""
-        settings = self.settings(store)
-        if settings.task != "classify":
+        `settings` may be those of one of several targets.
+        """
+        settings = settings or self.settings(store)
+        if not settings.target_task.has_classes:
             return []
         parts = [*store.parts(self.id, "pool"), *store.parts(self.id, "test")]
-        names = {label for part in parts for label in part.details["labels"]}
-        return sorted(names | {answer[settings.target] for answer in store.distinct_answers(self.id)})
+        given = (label for part in parts for label in part.details["labels"])
+        answered = (value for answer in store.distinct_answers(self.id) for value in answer.values())
+        parts_of_splits = split_into(settings)
+        kept = kept_by_row(store.proposals(self.id)).values() if parts_of_splits else ()
+        named = [*parts_of_splits, *kept, *filter(None, [settings.find])]
+        return sorted(settings.own_classes([*given, *answered, *named]))
 
     def _rows(self, store: Store, role: str, schema: Schema) -> Pool:
         records = store.parts(self.id, role)
         if role not in self._read or self._read[role][0] != records:
-            self._read[role] = records, Pool(schema, [self._part(store, record) for record in records])
+            self._read[role] = records, Pool(schema, [_relabelled(self._part(store, r), r, schema) for r in records])
         return self._read[role][1]
 
     def _part(self, store: Store, record: PartRecord) -> Part:

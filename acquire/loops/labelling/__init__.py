@@ -1,0 +1,1 @@
+"""Labelling campaigns: choosing the rows of a pool to ask about."""

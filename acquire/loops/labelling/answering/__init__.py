@@ -1,0 +1,1 @@
+"""Reads, checks and stores labels, from a person or a command."""
