@@ -1,4 +1,4 @@
-"""Keeps the workers busy until the budget or the space runs out."""
+"""Keeps the workers busy until the budget, the time or the space runs out."""
 
 import os
 import tempfile
@@ -9,65 +9,68 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from acquire.errors import AcquireError, InputError
-from acquire.loops import leases, skipping
-from acquire.loops.cluster import connected
-from acquire.loops.paths import file_stem
-from acquire.loops.tuning.running.attempts import Ending
-from acquire.loops.tuning.running.children import Family
-from acquire.loops.tuning.running.commands import CommandWorker, check_command
-from acquire.loops.tuning.running.functions import FunctionWorker, InlineWorker, check_function, packed
-from acquire.loops.tuning.running.recording import Recorder, Worker
-from acquire.loops.tuning.running.remote import RemoteWorker
+from acquire.errors import AcquireError, InputError, as_typed
+from acquire.loops.core import tell
+from acquire.loops.core.batch_files import file_stem
+from acquire.loops.core.cluster import connected
+from acquire.loops.core.processes import ProcessSet
+from acquire.loops.core.sources import AnswerSource, Report, Work
+from acquire.loops.tuning.runner.attempt import Ending
+from acquire.loops.tuning.runner.command_worker import CommandWorker, check_command, check_metrics
+from acquire.loops.tuning.runner.dask_worker import RemoteWorker
+from acquire.loops.tuning.runner.function_worker import FunctionWorker, InlineWorker, check_function, packed
+from acquire.loops.tuning.runner.recorder import Recorder, Worker
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.stored import Snapshot, StoredTuning
-from acquire.loops.tuning.telling import plan_telling
-from acquire.loops.tuning.told import Told
+from acquire.loops.tuning.time_budget import is_out_of_time
 from acquire.loops.tuning.trials import FAILURES_AT_START, finished
 from acquire.notes import held_notes, note
 from acquire.storage.backend import retried
 from acquire.storage.records import ProposalRecord
 
-Propose = Callable[..., list[ProposalRecord]]
-
 _FAILURES_IN_A_ROW = 15
 
 
-def run_trials(
-    stored: StoredTuning, objective: object, propose: Propose, report: Callable[[str], None], address: str | None
-) -> None:
-    """`objective` is the function that the caller passed, if any. `report` gets the id of each trial that ends."""
-    snapshot = stored.snapshot()
-    settings, database = snapshot.settings, stored.database
-    if settings.simulate:
-        _simulate(stored, propose, report)
-        return
-    with ExitStack() as stack:
-        holder = stack.enter_context(leases.holding(database, stored.id))
-        logs = stack.enter_context(_log_folder(stored, snapshot))
-        workers, family = _workers(settings, objective, address, stack)
-        logs.mkdir(parents=True, exist_ok=True)
-        recorder = Recorder(stored, settings, logs, lasts=database.lasts)
-        threads = stack.enter_context(ThreadPoolExecutor(len(workers)))
-        # On the way out, this comes first: it makes the threads stop their children, and return.
-        stack.callback(setattr, family, "is_closing", True)
+class TrialRunner(AnswerSource):
+    """Runs trials as a command or a function. `objective` is the function that the caller passed, if any."""
 
-        def start(worker: Worker, trial: ProposalRecord) -> Future[Ending]:
-            if not isinstance(worker, InlineWorker):
-                return threads.submit(recorder.run, worker, trial)
-            future = Future[Ending]()
-            future.set_result(recorder.run(worker, trial))
-            return future
+    def __init__(self, stored: StoredTuning, objective: object, cluster: str | None) -> None:
+        self._stored, self._objective, self._cluster = stored, objective, cluster
 
-        def more(idle: int) -> list[ProposalRecord]:
-            trials = _allowed(stored, leases.reclaim(database, stored.id, holder))
-            trials = trials or propose(size=max(settings.batch, idle), holder=holder)
-            if trials or idle < len(workers):
-                return trials
-            return _allowed(stored, leases.wait_for_others(database, stored.id, holder))
+    def serve(self, work: Work, report: Report) -> None:
+        stored, snapshot = self._stored, self._stored.snapshot()
+        settings = snapshot.settings
+        with ExitStack() as stack:
+            logs = stack.enter_context(_log_folder(stored, snapshot))
+            workers, processes = _workers(settings, self._objective, self._cluster, stack)
+            logs.mkdir(parents=True, exist_ok=True)
+            recorder = Recorder(stored, settings, logs, lasts=stored.database.lasts)
+            threads = stack.enter_context(ThreadPoolExecutor(len(workers)))
+            # On the way out, this comes first: it makes the threads stop their processes, and return.
+            stack.callback(setattr, processes, "is_closing", True)
 
-        if failed := _keep_busy(workers, start, more, report, has_succeeded=bool(finished(snapshot.trials))):
-            _give_up(stored, failed)
+            def start(worker: Worker, trial: ProposalRecord) -> Future[Ending]:
+                if not isinstance(worker, InlineWorker):
+                    return threads.submit(recorder.run, worker, trial)
+                future = Future[Ending]()
+                future.set_result(recorder.run(worker, trial))
+                return future
+
+            def more(idle: int) -> list[ProposalRecord]:
+                while trials := work.take(max(settings.batch, idle), may_wait=idle == len(workers)):
+                    if allowed := _allowed(stored, trials):
+                        return allowed
+                return []
+
+            def report_trial(key: str) -> None:
+                report(stored.snapshot().by_key[key].progress())
+
+            def has_time() -> bool:
+                return not settings.time or not is_out_of_time(settings, stored.snapshot().trials)
+
+            has_succeeded = bool(finished(snapshot.trials))
+            if failed := _keep_busy(workers, start, more, report_trial, has_time, has_succeeded=has_succeeded):
+                _give_up(stored, failed)
 
 
 def _keep_busy(
@@ -75,6 +78,7 @@ def _keep_busy(
     start: Callable[[Worker, ProposalRecord], Future[Ending]],
     more: Callable[[int], list[ProposalRecord]],
     report: Callable[[str], None],
+    has_time: Callable[[], bool],
     *,
     has_succeeded: bool,
 ) -> list[str]:
@@ -84,7 +88,7 @@ def _keep_busy(
     failed: list[str] = []
     while True:
         is_broken = len(failed) >= (_FAILURES_IN_A_ROW if has_succeeded else FAILURES_AT_START)
-        while idle and not is_broken:
+        while idle and not is_broken and has_time():
             backlog.extend([] if backlog else more(len(idle)))
             if not backlog:
                 break
@@ -105,17 +109,18 @@ def _give_up(stored: StoredTuning, failed: Sequence[str]) -> None:
     log = f" Its log is {last.reason['log']}." if "log" in last.reason else ""
     raise AcquireError(
         f"Stopped, as {len(failed)} trials in a row failed. Trial {last.key} failed because {last.remark}.{log} "
-        "Mend the cause, then run `acquire resume`."
+        f"Mend the cause, then run `acquire resume`. To rerun these, first: {as_typed(['acquire', 'undo', *failed])}"
     )
 
 
 def _workers(
     settings: TuningSettings, objective: Any, address: str | None, stack: ExitStack
-) -> tuple[list[Worker], Family]:
+) -> tuple[list[Worker], ProcessSet]:
     function = None
     if settings.command:
         with held_notes(drop=True):
             check_command(settings)
+        check_metrics(settings, is_shared=bool(address))
     elif not settings.objective:
         raise InputError(
             "This campaign has no command or objective, and is no simulation. Use ask and tell, or give one."
@@ -129,21 +134,21 @@ def _workers(
         )
     elif settings.workers > 1 or settings.timeout or address:
         function = packed(objective)
-    family = Family()
-    stack.callback(family.close)
+    processes = ProcessSet()
+    stack.callback(processes.close)
     workers: list[Worker] = []
     count = settings.workers if settings.workers > 1 else None
     if cluster := stack.enter_context(connected(address, count)):
-        return [RemoteWorker(settings, family, cluster, function) for _ in range(count or cluster.slots)], family
+        return [RemoteWorker(settings, processes, cluster, function) for _ in range(count or cluster.slots)], processes
     for environment in _gpu_environments(settings.workers):
         if settings.command:
-            workers.append(CommandWorker(settings, family, environment))
+            workers.append(CommandWorker(settings, processes, environment))
         elif callable(objective) and function is None:
             workers.append(InlineWorker(settings, objective))
         else:
-            workers.append(FunctionWorker(settings, family, environment, function))
+            workers.append(FunctionWorker(settings, processes, environment, function))
         stack.callback(workers[-1].close)
-    return workers, family
+    return workers, processes
 
 
 def _gpu_environments(workers: int) -> list[dict[str, str]]:
@@ -170,29 +175,12 @@ def _log_folder(stored: StoredTuning, snapshot: Snapshot) -> Iterator[Path]:
 
 @retried
 def _allowed(stored: StoredTuning, trials: list[ProposalRecord]) -> list[ProposalRecord]:
-    """Of trials that a dead or interrupted process left. Those that the space no longer allows are skipped."""
-    if not trials:
-        return []
+    """Skip the trials that the space no longer allows, which a dead or interrupted process may have left."""
     settings = stored.snapshot().settings
-    unfit = [t.key for t in trials if not settings.table and not settings.space.holds(t.parameters or {})]
+    is_fit = settings.space.allows if settings.table else settings.space.holds
+    unfit = [trial.key for trial in trials if trial.holder is not None and not is_fit(trial.parameters or {})]
     if unfit:
         with stored.database.write() as store:
-            skipping.skip(store, stored.id, unfit, "trial")
+            tell.skip(store, stored.id, unfit, "trial")
         note(f"Skipped the unfinished trials that the space no longer allows: {', '.join(unfit)}.")
     return [trial for trial in trials if trial.key not in unfit]
-
-
-@retried
-def _simulate(stored: StoredTuning, propose: Propose, report: Callable[[str], None]) -> None:
-    """Revealing a result twice changes nothing, so a simulation needs no lease."""
-    while batch := stored.snapshot().pending or propose():
-        with held_notes(drop=True), stored.database.write() as store:
-            snapshot = stored.snapshot(store)
-            assert snapshot.rows
-            # A row that lacks one of its results has failed: nothing more will come.
-            lacking = dict.fromkeys(snapshot.settings.space.targets, "no result")
-            table = snapshot.rows.candidates
-            told = [Told("", t.key, lacking | table.results_at(table.positions[t.key])) for t in batch]
-            plan_telling(snapshot, told, "simulation").save(store, stored.id)
-        for trial in batch:
-            report(trial.key)

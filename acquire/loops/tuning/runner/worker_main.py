@@ -1,10 +1,11 @@
-"""Calls a trial's function, and words what it gives as messages. As a program, it does so for trial after trial.
+"""Calls a trial's function, and turns its results into messages. Run as a program, it serves trial after trial.
 
-The program reads a line of JSON that names the function, then one for each trial, and answers each
-with lines of JSON. What the function prints goes to the trial's log.
+The program reads a line of JSON that names the function, then one for each trial, and answers each with lines of JSON.
+What the function prints goes to the trial's log.
 """
 
 import base64
+import inspect
 import json
 import os
 import pkgutil
@@ -12,6 +13,7 @@ import sys
 import traceback
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, suppress
+from copy import deepcopy
 from itertools import count
 from typing import Any
 
@@ -19,12 +21,23 @@ Message = dict[str, Any]
 """Either a `report`, or the `end`, which is None or the text of an error."""
 
 
+def with_checkpoint(function: Callable[..., Any], point: Mapping[str, object], folder: str | None) -> dict[str, object]:
+    """Return the function's keywords: the parameters, and the `checkpoint` folder if it has one of that name."""
+    with suppress(ValueError):  # A compiled function need not tell its signature.
+        if folder and "checkpoint" in inspect.signature(function).parameters:
+            return {"checkpoint": folder, **point}
+    return dict(point)
+
+
 def evaluate(
     function: Callable[..., Any], point: Mapping[str, object], objective: str
 ) -> Generator[Message, None, None]:
-    """A bare number is the `objective`. A generator's yields are progress reports, and what it returns is final."""
+    """Call the function, and yield its reports and its end.
+
+    A bare number is the `objective`. A generator's yields are progress reports, and what it returns is final.
+    """
     try:
-        result = function(**point)
+        result = function(**deepcopy(point))  # It may change a list that it is given.
         if isinstance(result, Generator):
             with closing(result) as steps:
                 try:
@@ -66,10 +79,11 @@ def _serve() -> None:
         with open(request["log"], "ab") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        with closing(evaluate(function, request["point"], setup["objective"])) as messages:
+        keywords = with_checkpoint(function, request["point"], request["environment"].get("ACQUIRE_CHECKPOINT"))
+        with closing(evaluate(function, keywords, setup["objective"])) as messages:
             for message in messages:
                 print(json.dumps(message), file=replies)
-                # Each report waits for the word to go on, so that a hopeless trial costs no new process.
+                # Each report waits for "go", so that a hopeless trial costs no new process.
                 if "report" in message and requests.readline().strip() != "go":
                     break
 

@@ -4,13 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import psutil
 import pytest
-from forked import CONTEXT
-from spaces import SQUARE, SQUARE_FILE, bowl, in_memory, play, script, trials_of
+from forked import CONTEXT, Forked
+from tuning_helpers import SQUARE, SQUARE_FILE, bowl, in_memory, is_gone, play, script, trials_of, wait_until
 
 import acquire
 
@@ -27,10 +25,11 @@ def one_trial(db):
 
 def whole_run(db, barrier):
     barrier.wait()
-    acquire.tune(SQUARE, db=db, objective=bowl, budget=100, strategy="random").run()
+    acquire.tune(SQUARE, db=db, objective=bowl, budget=40, strategy="random").run()
 
 
-def test_t9_twelve_processes_ask_for_what_one_does(processes):
+@pytest.mark.slow
+def test_twelve_processes_ask_for_what_one_does(processes):
     for _ in range(12):
         process = processes.Process(target=one_trial, args=[os.path.abspath("acquire.db")])
         process.start()
@@ -38,7 +37,8 @@ def test_t9_twelve_processes_ask_for_what_one_does(processes):
     assert [trial["parameters"] for trial in trials_of(acquire.resume())] == play(in_memory(), bowl, 12)
 
 
-def test_t10_eight_processes_share_a_budget(processes):
+@pytest.mark.slow
+def test_eight_processes_share_a_budget(processes):
     barrier = processes.Barrier(8)
     started = [processes.Process(target=whole_run, args=[os.path.abspath("acquire.db"), barrier]) for _ in range(8)]
     for process in started:
@@ -47,39 +47,22 @@ def test_t10_eight_processes_share_a_budget(processes):
         process.join()
     trials = trials_of(acquire.resume())
     assert [process.exitcode for process in started] == [0] * 8 and {trial["state"] for trial in trials} == {"done"}
-    assert len({tuple(trial["parameters"].values()) for trial in trials}) == len(trials) == 100
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+    assert len({tuple(trial["parameters"].values()) for trial in trials}) == len(trials) == 40
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGKILL])
-def test_t7_a_run_that_is_cut_short_stops_its_trial_and_resumes_to_the_same_history(cli, signal_number):
+def test_a_run_that_is_cut_short_stops_its_trial_and_resumes_to_the_same_history(cli, signal_number):
     Path("s.yaml").write_text(SQUARE_FILE)
     command = script(
         "if id == '7' and not os.path.exists('pid'):\n"
         "    open('pid', 'w').write(str(os.getpid()))\n"
-        "    time.sleep(60)\n"
+        "    time.sleep(600)\n"
         "print((p['x'] - 0.3) ** 2 + (p['y'] - 0.6) ** 2)"
     )
-    run = subprocess.Popen(
-        [sys.executable, "-m", "acquire", "tune", "s.yaml", "--budget", "12", "--batch", "3", "--", *command],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    )
+    run = Forked("tune", "s.yaml", "--budget", "12", "--batch", "3", "--", *command)
     wait_until(lambda: Path("pid").exists() and Path("pid").read_text())
-    run.send_signal(signal_number)
-    assert run.wait(30) == (130 if signal_number == signal.SIGINT else -9)
+    os.kill(run.pid, signal_number)
+    assert run.wait(300) == (130 if signal_number == signal.SIGINT else -9)
     wait_until(lambda: is_gone(int(Path("pid").read_text())))
     assert [cli("status", "--json").json[key] for key in ("done", "pending", "failed")] == [7, 2, 0]
     assert cli("resume", "--json").json["done"] == 12

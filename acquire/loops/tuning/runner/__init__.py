@@ -1,0 +1,1 @@
+"""Runs trials as commands or functions, and stops hopeless ones early."""

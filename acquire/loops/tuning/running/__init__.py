@@ -1,1 +1,0 @@
-"""Runs trials: as commands or Python functions, several at once."""
