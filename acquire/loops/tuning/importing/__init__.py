@@ -1,0 +1,1 @@
+"""Trials from elsewhere: the campaign's own, or those of related problems."""
