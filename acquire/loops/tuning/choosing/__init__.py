@@ -1,0 +1,1 @@
+"""What a round takes into account besides the results, and the reasons that it gives."""

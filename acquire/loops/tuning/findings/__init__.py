@@ -1,0 +1,1 @@
+"""What the trials show: the best setting, advice, and the report's figures."""
