@@ -1,50 +1,44 @@
-"""A tuning campaign's stored settings. A field added later needs a default, for older databases."""
+"""A tuning campaign's stored settings."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
-from acquire.data.space import Space
-from acquire.storage.records import CampaignRecord, Json
+from acquire.loops.core.settings import CampaignSettings
+from acquire.spaces.space import Space
+from acquire.storage.records import Json
 
 KIND = "tuning"
 
 
 @dataclass(frozen=True, kw_only=True)
-class TuningSettings:
+class TuningSettings(CampaignSettings):
     """`definition` is the space as JSON, and `edition` counts its edits. `table` is None unless it comes from one.
 
     `table` has the `id_column`, `ignore`, the conditions' `kinds`, and `descriptors` by condition and value.
-    `folder` is where trials run. `source` is the space's file, kept only so that it is never written over.
+    `time` is the time budget in seconds, and `metrics` the file that a trial's command writes its results to.
+    `rules_by_flag` has the `forbid`, `at_most`, `shared`, `context`, `match` and `weights` that flags gave, as given.
+    `learn_from` names the sources of its earlier trials. With a fidelity, `checkpoints` names the folder of those.
     """
 
     kind: ClassVar[str] = KIND
 
     definition: Json
-    folder: str
     edition: int = 0
     required_by_flag: list[str] = field(default_factory=list)
-    source: str | None = None
+    bounded_by_flag: list[str] = field(default_factory=list)
+    rules_by_flag: Json = field(default_factory=dict)
     table: Json | None = None
-    simulate: bool = False
     command: list[str] | None = None
     objective: str | None = None
     workers: int = 1
     timeout: float | None = None
+    time: float | None = None
+    metrics: str | None = None
     early_stop: bool = True
     replicates: int = 1
-    batch: int = 1
-    device: str = "auto"
-    strategy: str = "auto"
-    surrogate: str = "auto"
-    overrides: dict[str, dict[str, Any]] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, record: CampaignRecord) -> Self:
-        return cls(**record.settings)
-
-    def to_json(self) -> Json:
-        return asdict(self)
+    checkpoints: str | None = None
+    learn_from: list[str] = field(default_factory=list)
 
     @cached_property
     def space(self) -> Space:
@@ -52,6 +46,4 @@ class TuningSettings:
 
     @property
     def answers_from(self) -> str:
-        return (
-            "simulation" if self.simulate else "command" if self.command else "function" if self.objective else "people"
-        )
+        return "command" if self.command else "function" if self.objective else super().answers_from

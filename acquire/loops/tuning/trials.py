@@ -1,9 +1,10 @@
 """A campaign's trials as they stand."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
-from acquire.data.parameters import Point, point_key
+from acquire.spaces.parameters import Point, is_number, point_key, value_key
 from acquire.storage.records import Json, ProposalRecord
 from acquire.storage.store import Store
 
@@ -11,6 +12,8 @@ from acquire.storage.store import Store
 FAILURES_AT_START = 5
 PROJECTED = "projected"
 """In a stopped trial's reason: the result that it was heading for, which the model learns from."""
+GIVEN_CONTEXTS = "given_contexts"
+"""In a trial's reason: the names of the contexts that `ask` was given."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +27,18 @@ class StoredTrial(ProposalRecord):
     def results(self) -> Json:
         return self.answer or {}
 
+    @property
+    def chosen(self) -> Point:
+        """The parameters that were proposed, without the contexts that `ask` added."""
+        given = self.reason.get(GIVEN_CONTEXTS, ())
+        return {name: value for name, value in (self.parameters or {}).items() if name not in given}
+
     def summary(self) -> Json:
         return {"id": self.key, "parameters": self.point, "answer": self.results}
+
+    def progress(self) -> Json:
+        """What `run` adds to the status that it reports when this trial has ended."""
+        return {"trial": deepcopy(self.summary()) | {"state": self.state, "remark": self.remark}}
 
 
 def stored_trials(store: Store, campaign: int) -> list[StoredTrial]:
@@ -51,8 +64,13 @@ def replicates_owed(trials: Sequence[StoredTrial], replicates: int) -> list[Stor
     last = next((trial for trial in reversed(trials) if trial.round), None)
     if replicates == 1 or last is None or last.state == "skipped":
         return []
-    key = point_key(last.parameters or {})
-    return [last] * (replicates - sum(point_key(trial.parameters or {}) == key for trial in trials))
+    key = point_key(last.chosen)
+    return [last] * (replicates - sum(point_key(trial.chosen) == key for trial in trials))
+
+
+def signature(point: Point) -> frozenset[object]:
+    """Equal for points that differ only as a spreadsheet's rounding does."""
+    return frozenset((n, float(f"{v:.12g}") if is_number(v) else value_key(v)) for n, v in point.items())
 
 
 def next_number(keys: Sequence[str], prefix: str = "") -> int:

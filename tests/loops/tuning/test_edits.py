@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from spaces import SQUARE, in_memory, trials_of
+from tuning_helpers import SQUARE, in_memory, trials_of
 
 import acquire
 

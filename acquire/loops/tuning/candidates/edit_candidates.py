@@ -3,20 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from acquire.data.candidates import Candidates, condition_kinds, read_candidates
-from acquire.data.cells import fold
-from acquire.data.columns import Kind
-from acquire.data.descriptors import read_descriptors
-from acquire.data.parameters import value_text
-from acquire.data.space import Space
-from acquire.data.space_file import checked
-from acquire.data.table import Table
+from acquire.data.cells.text import fold
+from acquire.data.files.table import Table
+from acquire.data.pools.column_types import Kind
 from acquire.errors import InputError, counted, listed, nearest, suggest
-from acquire.loops.tuning.merging import merged_rows
+from acquire.loops.tuning.candidates.merge_candidates import merged_rows
+from acquire.loops.tuning.candidates.table_rules import table_contexts, with_context_columns
+from acquire.loops.tuning.results.answers import ToldTrial
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.stored import Rows, Snapshot
-from acquire.loops.tuning.told import Told
 from acquire.notes import note
+from acquire.spaces.candidates import Candidates, condition_kinds, read_candidates
+from acquire.spaces.descriptors import read_descriptors
+from acquire.spaces.molecules import molecular_descriptors
+from acquire.spaces.parameters import value_text
+from acquire.spaces.read import checked, refuse_formulas, with_aims
+from acquire.spaces.rules.read import with_rules
+from acquire.spaces.rules.read_aims import read_match
+from acquire.spaces.space import Space
 from acquire.storage.records import Json
 
 
@@ -25,14 +29,17 @@ class TableEdit:
     """`told` are the results that the table brought."""
 
     rows: Rows
-    told: list[Told]
+    told: list[ToldTrial]
 
 
-def table_goals(table: Table, goals: Mapping[str, list[str]]) -> Space:
+def table_goals(table: Table, goals: Mapping[str, list[str]], rules: Json) -> Space:
     """With no parameters yet, and the objectives spelt as the table spells them."""
     spelt = {key: [table.find(name) or name for name in goals.get(key, [])] for key in ("minimize", "maximize")}
-    space = checked(Space(parameters={}, require=goals.get("require", []), **spelt))
+    match = {table.find(name) or name: window for name, window in read_match(rules.get("match", {})).items()}
+    space = Space(parameters={}, require=goals.get("require", []), **spelt)
+    space = checked(with_aims(space, rules | {"match": {name: window.model_dump() for name, window in match.items()}}))
     for name in (name for name in space.targets if not table.find(name)):
+        refuse_formulas([name])
         # With no such column, nothing has been tried. But then a misspelt one would pass for a condition.
         if nearest(name, table.columns, cutoff=0.75):
             raise InputError(f"{table.source} has no column {name!r}. {suggest(name, table.columns)}")
@@ -57,6 +64,7 @@ def edited_rows(
     """The table's rows join the stored ones. Unless `adding`, stored rows that it no longer has are withdrawn."""
     assert settings.table
     id_column, old = settings.table["id_column"], snapshot.rows if snapshot else None
+    table = with_context_columns(table, settings.rules_by_flag)
     new = read_candidates(
         table, id_column, settings.table["kinds"], settings.space.targets, old.candidates if old else None
     )
@@ -85,7 +93,8 @@ def edited_rows(
         elif news == before or news.keys() <= set(merged.foreknown):
             continue
         if news:
-            told.append(Told(table.place(row), merged.ids[place], news))
+            measured = {name: cell for name, cell in new.point(row).items() if name in settings.space.contexts}
+            told.append(ToldTrial(table.place(row), merged.ids[place], news, measured))
     withdrawn = set(range(len(merged))) - offered
     if old and snapshot and not settings.simulate:
         _note_withdrawn([merged.ids[row] for row in sorted(withdrawn - set(old.withdrawn))], table, snapshot)
@@ -113,7 +122,15 @@ def with_table(settings: TuningSettings, candidates: Candidates, sources: Mappin
         texts = [value_text(level) for level in candidates.levels(name)]
         columns = read_descriptors(name, candidates.levels(name), source)
         described[name] = {column: dict(zip(texts, values, strict=True)) for column, values in columns.items()}
-    descriptors = {}
+    molecules = [name for name, kind in settings.table["kinds"].items() if kind == "smiles" and name not in described]
+    rules, declared = settings.rules_by_flag, table_contexts(candidates, settings.rules_by_flag)
+
+    def space_with(descriptors: Mapping[str, dict[str, list[float]]]) -> Space:
+        parameters = candidates.parameters(descriptors, declared)
+        return checked(with_rules(Space(**settings.definition | {"parameters": parameters}), rules))
+
+    space_with({})  # Before the slow part.
+    descriptors = {name: molecular_descriptors(candidates.levels(name)) for name in molecules}
     for name, columns_by_value in described.items():
         texts = [value_text(level) for level in candidates.levels(name)]
         if missing := [text for text in texts if text not in next(iter(columns_by_value.values()))]:
@@ -122,7 +139,7 @@ def with_table(settings: TuningSettings, candidates: Candidates, sources: Mappin
                 f"and run `acquire tune` on the whole table with --descriptors '{name}=FILE'."
             )
         descriptors[name] = {column: [values[text] for text in texts] for column, values in columns_by_value.items()}
-    space = checked(Space(**settings.definition | {"parameters": candidates.parameters(descriptors)}))
+    space = space_with(descriptors)
     return replace(
         settings, definition=space.model_dump(mode="json"), table=settings.table | {"descriptors": described}
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from spaces import LINE, SQUARE, SQUARE_FILE, bowl, in_memory, play, trials_of
+from tuning_helpers import LINE, SQUARE, SQUARE_FILE, bowl, in_memory, play, trials_of
 
 import acquire
 from acquire import InputError
@@ -65,7 +65,7 @@ def test_earlier_results_as_people_save_them(content):
     campaign = in_memory()
     Path("old.csv").write_text(content)
     assert campaign.tell("old.csv")["new"] == 2 and campaign.tell("old.csv")["unchanged"] == 2
-    assert campaign.export().to_numpy().tolist() == [["0", 0.1, 0.25, 1.5], ["1", 0.9, 0.5, 2]]
+    assert campaign.export().iloc[:, :4].to_numpy().tolist() == [["0", 0.1, 0.25, 1.5], ["1", 0.9, 0.5, 2]]
     assert campaign.ask()[0].id == "2"
 
 
@@ -108,7 +108,7 @@ def test_every_kind_of_value_comes_back_from_a_file(suffix):
     assert repr([trial["parameters"] for trial in other.history()["unasked"]]) == repr([t.parameters for t in asked])
 
 
-def test_t4_nan_and_inf_are_failures_and_never_best():
+def test_nan_and_inf_are_failures_and_never_best():
     campaign = in_memory()
     ids = [trial.id for trial in campaign.ask(5)]
     campaign.tell(
@@ -118,7 +118,7 @@ def test_t4_nan_and_inf_are_failures_and_never_best():
     assert campaign.best()["best"][0]["answer"] == {"loss": 2, "size": 7}
 
 
-def test_t12_the_model_uses_what_was_weighed_and_both_are_kept():
+def test_the_model_uses_what_was_weighed_and_both_are_kept():
     space = {"parameters": {"mass": {"type": "float", "low": 0, "high": 10}}, "minimize": ["loss"]}
     weighed, exact = in_memory(space), in_memory(space)
     earlier = [{"mass": mass, "loss": (mass - 4) ** 2} for mass in (0, 2, 7, 10)]
@@ -173,14 +173,9 @@ def test_a_table_s_filled_rows_are_known_and_the_rest_are_candidates():
     trials = campaign.ask(20, out="batch.csv")
     assert sorted(int(trial.id) for trial in trials) == list(range(10, 24))
     assert all(trial.parameters == table.iloc[int(trial.id), :3].to_dict() for trial in trials)
-    assert trials[0].parameters["metal"] == "Ni" and list(pd.read_csv("batch.csv")) == [
-        "id",
-        "metal",
-        "T",
-        "h",
-        "notes",
-        YIELD,
-    ]
+    assert trials[0].parameters["metal"] == "Ni"
+    shown = [f"predicted {YIELD}", f"predicted {YIELD} (5%)", f"predicted {YIELD} (95%)", "chosen to"]
+    assert list(pd.read_csv("batch.csv")) == ["id", "metal", "T", "h", "notes", *shown, YIELD]
 
 
 def test_a_simulation_reveals_each_row_s_own_result_and_leaves_replicates_till_last(cli):
@@ -231,8 +226,8 @@ def test_a_table_s_ids_and_descriptors(cli):
         (["s.yaml", "--workers", 0], "--workers 0"),
         (["s.yaml", "--", "no-such-program", "--json"], "'no-such-program', was not found"),
         (["s.yaml", "--objective", "nowhere:f"], "cannot be imported"),
-        (["s.yaml", "--objective", "spaces:script"], "cannot be called with the parameters"),
-        (["s.yaml", "--objective", "spaces:bowl", "--", "true"], "Keep one"),
+        (["s.yaml", "--objective", "tuning_helpers:script"], "cannot be called with the parameters"),
+        (["s.yaml", "--objective", "tuning_helpers:bowl", "--", "true"], "Keep one"),
     ],
 )
 def test_wrong_flags_create_nothing(cli, arguments, cause):
@@ -257,3 +252,14 @@ def test_what_was_settled_cannot_change(cli):
     ]:
         with pytest.raises(InputError, match=cause):
             change()
+
+
+def test_all_trials_are_exported_with_their_states_and_notes(cli):
+    campaign = acquire.tune(pd.DataFrame({"x": range(4)}), maximize="y")
+    campaign.ask(4)
+    campaign.tell([{"id": 0, "y": 5, "note": ""}, {"id": 1, "y": "failed", "note": "boiled over"}])
+    campaign.skip("2")
+    assert "Wrote 4 trials" in cli("export", "--all", "--out", "all.csv").out and len(campaign.export()) == 1
+    every = pd.read_csv("all.csv").sort_values("id")
+    assert every["state"].tolist() == ["done", "failed", "skipped", "pending"]
+    assert every["note"].dropna().tolist() == ["boiled over"]

@@ -4,25 +4,26 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from acquire.data.candidates import Candidates
-from acquire.data.parameters import point_key
-from acquire.data.results import FAILED
-from acquire.data.table import Table
+from acquire.data.files.table import Table
 from acquire.errors import InputError
 from acquire.loops.tuning.stored import Snapshot
 from acquire.loops.tuning.trials import next_number
+from acquire.spaces.candidates import Candidates
+from acquire.spaces.parameters import Point, point_key
+from acquire.spaces.read_results import FAILED
 
 
 def merged_rows(new: Candidates, table: Table, snapshot: Snapshot, *, adding: bool) -> tuple[Candidates, list[int]]:
     """Old rows keep their positions and ids. Also gives the position of each new row."""
     assert snapshot.rows and snapshot.settings.table
-    old = snapshot.rows.candidates
+    old, key_of = snapshot.rows.candidates, _identity(snapshot)
     new_ids = new.ids if snapshot.settings.table["id_column"] else _ids_by_conditions(old, new, snapshot, adding)
     ids = list(dict.fromkeys([*old.ids, *new_ids]))
     positions = {id: row for row, id in enumerate(ids)}
     places = [positions[id] for id in new_ids]
     for row, id in enumerate(new_ids):
-        if (trial := snapshot.by_key.get(id)) and new.point(row) not in (trial.point, trial.parameters):
+        trial = snapshot.by_key.get(id)
+        if trial and key_of(new.point(row)) not in (key_of(trial.point), key_of(trial.parameters or {})):
             raise InputError(
                 f"{table.place(row)}: id {id!r} was tried with other conditions. "
                 "Give this row a new id or, to record what was really used, hand it in with `acquire tell`."
@@ -41,13 +42,22 @@ def merged_rows(new: Candidates, table: Table, snapshot: Snapshot, *, adding: bo
     return Candidates(ids, conditions, results, joined(old.shown, new.shown, "")), places
 
 
+def _identity(snapshot: Snapshot) -> Callable[[Point], object]:
+    """Make what tells rows apart: their conditions, but for the contexts that are filled in with the results."""
+    assert snapshot.rows
+    cells = snapshot.rows.candidates.conditions
+    measured = {name for name in snapshot.settings.space.contexts if None in cells[name]}
+    return lambda point: point_key({name: value for name, value in point.items() if name not in measured})
+
+
 def _ids_by_conditions(old: Candidates, new: Candidates, snapshot: Snapshot, adding: bool) -> list[str]:
     """Among replicates, results settle which row is which, and then their order does."""
     known: defaultdict[object, deque[str]] = defaultdict(deque)
+    key_of = _identity(snapshot)
     for row, id in enumerate(old.ids):
-        known[point_key(old.point(row))].append(id)
+        known[key_of(old.point(row))].append(id)
     for trial in snapshot.trials:
-        if trial.key not in known[key := point_key(trial.point)]:
+        if trial.key not in known[key := key_of(trial.point)]:
             known[key].append(trial.key)
 
     def versions(id: str) -> list[Mapping[str, object]]:
@@ -70,7 +80,7 @@ def _ids_by_conditions(old: Candidates, new: Candidates, snapshot: Snapshot, add
 
     ids: list[str | None] = [None] * len(new)
     used: set[str] = set()
-    replicates = [known.get(point_key(new.point(row)), deque()) for row in range(len(new))]
+    replicates = [known.get(key_of(new.point(row)), deque()) for row in range(len(new))]
     tests: list[Callable[[int, str], bool]] = [is_same, lambda row, id: is_corrected(row, id) or agrees(row, id)]
     for fits in tests:
         for row, candidates in enumerate(replicates):

@@ -1,0 +1,1 @@
+"""Reads, matches and stores what is told about trials."""
