@@ -3,16 +3,17 @@ import pandas as pd
 import pytest
 from helpers import QUICK_FLAGS, animals
 from scipy.special import log_softmax
-from scipy.stats import norm
+from scipy.stats import binomtest, norm
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from sklearn.datasets import load_digits
 
 import acquire
 from acquire.evaluation import shift
-from acquire.evaluation.assessment import detection
-from acquire.evaluation.forecasts import ClassForecast, ValueForecast
-from acquire.surrogates.gp import GP
+from acquire.evaluation.summary import detection
+from acquire.models.targets.classify import ClassForecast
+from acquire.models.targets.regress import ValueForecast
+from acquire.surrogates.gp.gp import GP
 
 
 def overconfident(temperature, rows=4000, classes=4):
@@ -145,6 +146,20 @@ def test_predictions_meet_their_answers_by_the_named_id(caplog):
     assert "no prediction for 1 test row" in caplog.text
     with pytest.raises(acquire.InputError, match="'x' stands twice"):
         acquire.evaluate(predictions=predictions, test=test.replace("z", "x"), id="sku")
+
+
+def test_hard_labels_with_some_answers_get_an_interval(cli):
+    table = pd.DataFrame({"id": range(30), "prediction": ["Cat"] * 15 + ["dog"] * 14 + [None], "shop": list("xy") * 15})
+    labelled = table.assign(label=["cat"] * 17 + [None] * 10 + ["dog"] * 3)
+    labelled.to_csv("p.csv", index=False)
+    (beside,) = acquire.evaluate(predictions="p.csv")["results"]
+    (apart,) = acquire.evaluate(predictions=table, test=labelled.dropna(subset="label")[["id", "label"]])["results"]
+    assert (beside["rows"], beside["accuracy"], beside["nll"]) == (20, 0.85, None)
+    assert beside["interval"] == apart["interval"] == pytest.approx(list(binomtest(17, 20).proportion_ci()))
+    shown = cli("evaluate", "--predictions=p.csv", "--by=shop", "--report=r.html")
+    assert "85.0% (62.1% to 96.8%)" in shown.out and "Only 20 of 30" in shown.err
+    values = pd.DataFrame({"prediction": [1.5, 2.0, 7.0], "label": [4.5, 6.0, None]})
+    assert acquire.evaluate(predictions=values)["results"][0]["rmse"] == pytest.approx(12.5**0.5)
 
 
 def test_a_model_is_graded_against_the_named_target():

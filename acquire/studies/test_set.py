@@ -6,36 +6,41 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from acquire.data.cells import fold
-from acquire.data.intake import Rows, read_source
-from acquire.data.labels import Answer, read_classes
-from acquire.data.pool import Part, Pool, Schema
+from acquire.data.cells.text import fold
+from acquire.data.pools.build import Rows, read_source
+from acquire.data.pools.labels import Answer, read_classes
+from acquire.data.pools.pool import Part, Pool, Schema
+from acquire.encoders.embedding_cache import Cache
+from acquire.encoders.encoder import Encoder
+from acquire.encoders.words import take
 from acquire.errors import InputError, listed, suggest
-from acquire.evaluation.assessment import Exam
-from acquire.loops.creation import part_beside
-from acquire.loops.labelling_settings import LabellingSettings
-from acquire.loops.stored import test_schema
-from acquire.models.embedding.cache import Cache
-from acquire.models.encoder import Encoder
+from acquire.evaluation.summary import TestSet
+from acquire.loops.labelling.create import extra_part
+from acquire.loops.labelling.settings import LabellingSettings
+from acquire.loops.labelling.stored import test_schema
 from acquire.notes import note
+from acquire.tasks import task_named
 
 MOST_GROUPS = 100
 
 
 @dataclass(frozen=True)
-class ExamRows:
+class TestRows:
+    """`name` is that of their file, or None if they came with the training rows."""
+
     test: Pool
     answers: list[Answer]
     groups: list[str] | None
-    strangers: list[Pool]
+    ood: list[Pool]
+    name: str | None
 
-    def exam(self, encoder: Encoder, cache: Cache, device: torch.device) -> Exam:
-        x, *others = (encoder(pool, cache, device)[np.arange(len(pool))] for pool in [self.test, *self.strangers])
-        return Exam(x, self.answers, self.groups, np.concatenate(others) if others else None, encoder.image)
+    def test_set(self, encoder: Encoder, cache: Cache, device: torch.device) -> TestSet:
+        test, *others = ((encoder(pool, cache, device), np.arange(len(pool))) for pool in [self.test, *self.ood])
+        return TestSet(take(test), self.answers, self.groups, take(*others) if others else None, encoder.image)
 
 
 @dataclass(frozen=True)
-class Paper:
+class TestSetReader:
     """What the caller gave: `test` rows, `ood` rows, classes to `hold_out` as such, and a column to group `by`."""
 
     test: Rows | None
@@ -45,20 +50,21 @@ class Paper:
 
     def read(
         self, schema: Schema, first: Part, settings: LabellingSettings, classes: list[str], otherwise: Part | None
-    ) -> ExamRows:
-        """`first` is the pool's first part. The rows `otherwise` stand in for `test`."""
+    ) -> TestRows:
+        """Read and check the rows. `first` is the pool's first part. The rows `otherwise` stand in for `test`."""
         if self.by and schema.shape is None and fold(self.by) not in map(fold, [schema.target, *schema.kinds]):
             schema = replace(schema, kinds=schema.kinds | {self.by: "unused"})
         pool = Pool(schema, [first])
         if self.test is None:
             assert otherwise is not None
-            test = Pool(test_schema(schema), [otherwise])
+            test, name = Pool(test_schema(schema), [otherwise]), None
         else:
             source = read_source(self.test, settings.columns)
+            name = source.table.source
             if self.by and source.array is None:
                 source.table.require(self.by, "--by")
-            test = Pool(test_schema(schema), [part_beside("test", source, pool, settings, classes)])
-        strangers = []
+            test = Pool(test_schema(schema), [extra_part("test", source, pool, settings, classes)])
+        ood = []
         if self.hold_out:
             is_held = np.isin(list(map(fold, test.labels.to_pylist())), list(map(fold, self.hold_out)))
             known = {*classes, *test.distinct_labels}
@@ -66,15 +72,17 @@ class Paper:
                 raise InputError(f"--hold-out: {stray!r} is no class of the test rows. {suggest(stray, sorted(known))}")
             if is_held.all() or not is_held.any():
                 raise InputError(f"The test rows must have some of {listed(self.hold_out)}, and some others.")
-            strangers.append(replace(test, parts=[test.parts[0].take(np.flatnonzero(is_held))]))
+            ood.append(replace(test, parts=[test.parts[0].take(np.flatnonzero(is_held))]))
             test = replace(test, parts=[test.parts[0].take(np.flatnonzero(~is_held))])
         if self.ood is not None:
-            part = part_beside("targets", read_source(self.ood, settings.columns), pool, settings, classes)
-            strangers.append(replace(test, parts=[part]))
-        if settings.task == "classify" and (unknown := sorted(set(test.distinct_labels) - set(classes))):
-            note(f"The model has no class {listed(unknown, 5)}, so those test rows count as missed. See --hold-out.")
+            part = extra_part("targets", read_source(self.ood, settings.columns), pool, settings, classes)
+            ood.append(replace(test, parts=[part]))
         answers = list(map(settings.read_label, test.labels.to_pylist()))
-        return ExamRows(test, answers, self._groups(test), strangers)
+        if unknown := sorted(
+            task_named(settings.task).classes_in(answers).keys() - task_named(settings.task).classes_in(classes)
+        ):
+            note(f"The model has no class {listed(unknown, 5)}, so those test rows count as missed. See --hold-out.")
+        return TestRows(test, answers, self._groups(test), ood, name)
 
     def _groups(self, test: Pool) -> list[str] | None:
         if self.by is None:
@@ -86,7 +94,7 @@ class Paper:
 
 
 def groups_of(cells: list[str], column: str) -> list[str]:
-    """Letter case makes no difference."""
+    """Return each row's group. Letter case makes no difference."""
     spellings = {fold(cell): cell or "(empty)" for cell in reversed(cells)}
     if len(spellings) > MOST_GROUPS:
         raise InputError(f"--by {column} has {len(spellings):,} values, and the limit is {MOST_GROUPS}. Bin them.")
@@ -96,7 +104,7 @@ def groups_of(cells: list[str], column: str) -> list[str]:
 def without_classes(pool: Pool, names: Sequence[str], settings: LabellingSettings) -> Pool:
     if not names:
         return pool
-    if settings.task != "classify":
-        raise InputError("--hold-out names classes, and this is a regression. Use --ood.")
+    if not (task := task_named(settings.task)).has_one_class:
+        raise InputError(f"--hold-out names classes, and this is {task.title}. Use --ood.")
     held = read_classes(names, lambda _: "--hold-out", pool.distinct_labels, closed=False)
     return replace(pool, parts=[pool.parts[0].take(np.flatnonzero(~np.isin(pool.labels.to_pylist(), np.array(held))))])

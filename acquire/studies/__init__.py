@@ -1,0 +1,1 @@
+"""Implements compare, evaluate and predict, which store no campaign."""
