@@ -7,16 +7,18 @@ Everything else is private. Importing this module loads nothing heavy.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from acquire.data.conventions import reading
+from acquire.api.campaigns import bandit, campaigns, copy, delete, methods, rename, resume
+from acquire.api.labelling import label
+from acquire.api.studies import compare, doctor, evaluate, load_model
+from acquire.api.tuning import tune
+from acquire.data.cells.locale import reading
 from acquire.errors import AcquireError, InputError
-from acquire.loops.api import bandit, campaigns, copy, label, methods, resume, tune
-from acquire.loops.studies import compare, evaluate, load_model
 from acquire.version import __version__
-from acquire.web.exported import figures, report
+from acquire.web.public import figures, report
 
 if TYPE_CHECKING:
     from acquire.loops.bandit.campaign import BanditCampaign, Choice
-    from acquire.loops.labelling import LabellingCampaign, Proposal
+    from acquire.loops.labelling.campaign import LabellingCampaign, Proposal
     from acquire.loops.tuning.campaign import Trial, TuningCampaign
     from acquire.models.predictor import Predictor
 
@@ -35,19 +37,22 @@ __all__ = [
     "campaigns",
     "compare",
     "copy",
+    "delete",
+    "doctor",
     "evaluate",
     "figures",
     "label",
     "load_model",
     "methods",
     "reading",
+    "rename",
     "report",
     "resume",
     "tune",
 ]
 _HEAVY = {
     "acquire.loops.bandit.campaign": ("BanditCampaign", "Choice"),
-    "acquire.loops.labelling": ("LabellingCampaign", "Proposal"),
+    "acquire.loops.labelling.campaign": ("LabellingCampaign", "Proposal"),
     "acquire.loops.tuning.campaign": ("TuningCampaign", "Trial"),
     "acquire.models.predictor": ("Predictor",),
 }
