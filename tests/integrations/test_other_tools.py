@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from spaces import SQUARE, UNIT, bowl, in_memory, play, trials_of
+from tuning_helpers import SQUARE, UNIT, bowl, in_memory, play, trials_of
 
 import acquire
 
@@ -28,7 +28,7 @@ def awkward(**point):
     return {"Yield (%)": 100 * point["b"] + point["lambda"], "E": point["b"]}
 
 
-def test_t13_ax_chooses_and_its_snapshots_go_both_ways(cli, monkeypatch):
+def test_ax_chooses_and_its_snapshots_go_both_ways(cli, monkeypatch):
     from ax.api.client import Client
 
     campaign = acquire.tune(AWKWARD, name="first")
@@ -90,6 +90,7 @@ def test_trials_come_from_an_optuna_study_its_database_or_its_table(cli):
     assert Path("acquire.db").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_ax_on_stepped_mixtures_last_points_small_numbers_and_empty_conditions():
     step = {"type": "float", "low": 0, "high": 1, "step": 0.125}
     mixture = {"parameters": {"x": step, "y": step}, "constraints": ["x + y == 1"], "minimize": ["loss"]}
@@ -117,3 +118,30 @@ def test_optuna_s_table_with_a_null_choice_or_nameless_objectives():
     assert [trial["parameters"] for trial in campaign.history()["unasked"]] == [{"c": "a"}, {"c": None}]
     with pytest.raises(acquire.InputError, match="which result values_0 is"):
         in_memory(space | {"maximize": ["size"]}).add("two.csv")
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*is experimental")
+def test_optuna_s_named_objectives_constraints_and_attributes(caplog):
+    import optuna
+
+    def objective(trial):
+        trial.set_user_attr("host", "a")
+        return trial.suggest_float("x", 0, 1) + trial.suggest_float("y", 0, 1)
+
+    sampler = optuna.samplers.TPESampler(seed=0, constraints_func=lambda trial: [0.5 - trial.params["x"]])
+    study = optuna.create_study(sampler=sampler)
+    study.set_metric_names(["loss"])
+    for x in (0.1, 0.6, 0.9):
+        study.enqueue_trial({"x": x, "y": 0})
+    study.optimize(objective, n_trials=3)
+    study.trials_dataframe().to_csv("trials.csv")
+    for source in (study, study.trials_dataframe(), "trials.csv"):
+        campaign = in_memory()
+        campaign.add(source)
+        assert campaign.export()[["loss", "host"]].to_numpy().tolist() == [[0.6, "a"], [0.9, "a"]]
+    assert "Left out 1 trial that broke the study's constraints" in caplog.text
+
+    opposed = optuna.create_study(directions=["maximize", "minimize"])
+    opposed.set_metric_names(["loss", "gain"])
+    with pytest.raises(acquire.InputError, match="is to maximize loss and minimize gain"):
+        in_memory(SQUARE | {"maximize": ["gain"]}).add(opposed)

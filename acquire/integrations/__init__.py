@@ -1,0 +1,1 @@
+"""Offers acquire's search through other tools' interfaces: `optuna` and `sklearn`."""
