@@ -1,0 +1,1 @@
+"""Implements `doctor`: what a bug report needs to know of the installation, the database and the devices."""
