@@ -1,43 +1,69 @@
-"""The `acquire` command: parse, call the library, print."""
+"""The `acquire` command: parse, call the library, print. This module imports little, so that Ctrl-C is caught early."""
 
 import atexit
 import gc
-import io
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 from typing import NoReturn
 
-import typer
-
-from acquire.cli import output
-from acquire.cli.commands import app
-from acquire.errors import AcquireError, InputError
+_INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
-    as_json = "--json" in takewhile("--".__ne__, arguments)  # What follows -- is a trial's command.
+    as_json = "--json" in takewhile(lambda word: word != "--", arguments)  # A trial's command follows --.
     # Before torch loads. Its threads would spin between small steps, which on a busy machine is many times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # Imports and stored rows make many objects and little garbage. Searching them slows short commands.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Labels may be in any script, whatever the locale.
-    with output.showing_notes():
-        try:
-            status = app(arguments or ["--help"], prog_name="acquire", standalone_mode=False) or 0
-        except (AcquireError, OSError) as error:
-            status = 2 if isinstance(error, InputError) else 1
-            output.error(str(error), as_json=as_json)
-        except MemoryError:
-            status = 1
-            output.error("The machine is out of memory. Every answer so far is stored.", as_json=as_json)
-        except typer.TyperException as error:
-            status = error.exit_code
-            output.error(f"{error.format_message()} See --help.", as_json=as_json)
-    if status == 130:
-        message = "Interrupted. Every answer so far is stored; `acquire resume` carries on."
-        output.error(message, as_json=as_json, lead="\n")
+    try:
+        with _interrupts_as_such():
+            from acquire.cli.run import run
+
+            status = run(arguments, as_json=as_json)
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    if status == _INTERRUPTED:
+        _say_interrupted(as_json=as_json)
     sys.exit(status)
+
+
+@contextmanager
+def _interrupts_as_such() -> Iterator[None]:
+    """Turn any error after Ctrl-C back into one. A compiled module that is loading raises ImportError in its place."""
+    if threading.current_thread() is not threading.main_thread() or (
+        signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield
+        return
+    pressed = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception:
+        if pressed.is_set():
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _say_interrupted(*, as_json: bool) -> None:
+    """As `output.error` does, whose libraries may be half imported."""
+    import json
+
+    message = "Interrupted. Every answer so far is stored; `acquire resume` carries on."
+    print(f"\n{message}", file=sys.stderr)
+    if as_json:
+        print(json.dumps({"error": message}))

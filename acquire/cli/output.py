@@ -1,4 +1,4 @@
-"""Results go to standard output; notes, progress and errors to standard error. Users' text stays text."""
+"""Prints results to standard output, and notes, progress and errors to standard error. Users' text stays text."""
 
 import json
 import logging
@@ -21,7 +21,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: object) -> str:
-    """With control characters spelt out, so that a cell cannot command the terminal."""
+    """Spell out control characters, so that a cell cannot command the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", str(text))
 
 
@@ -52,7 +52,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def sketch(values: Sequence[float], text: Callable[[float], str]) -> str:
-    """A curve in a line: drawn at a terminal, and otherwise a few of its values."""
+    """Show a curve in one line: drawn at a terminal, and otherwise as a few of its values."""
     if not sys.stdout.isatty() or "utf" not in (sys.stdout.encoding or "").lower():
         return " -> ".join(text(values[place]) for place in sorted({(len(values) - 1) * i // 4 for i in range(5)}))
     low, span = min(values), max(values) - min(values) or 1
@@ -72,8 +72,14 @@ def error(message: str, *, as_json: bool, lead: str = "Error: ") -> None:
 
 
 class _Notes(logging.Handler):
+    """Shows a note once if two steps of a command give it in a row."""
+
+    _last = ""
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(("Note: " if record.levelno >= logging.WARNING else "") + record.getMessage(), stderr=True)
+        if (text := record.getMessage()) != self._last:
+            say(("Note: " if record.levelno >= logging.WARNING else "") + text, stderr=True)
+        self._last = text
 
 
 @contextmanager

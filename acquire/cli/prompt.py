@@ -1,14 +1,19 @@
-"""Answers typed at a terminal. Each is stored as it is entered."""
+"""Takes answers typed at a terminal, and stores each as it is entered."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from acquire import InputError, LabellingCampaign, Proposal
 from acquire.cli.output import say
+from acquire.cli.views.labelling import progress_of
 from acquire.errors import listed
+from acquire.tasks import task_named
+from acquire.tasks.base import Task
 
 _COMMANDS = {"skip": "skip", "undo": "undo", "quit": "quit", ":s": "skip", ":u": "undo", ":q": "quit"}
-_COLUMNS_SHOWN = 40
+_COLUMNS_SHOWN, _CLASSES_SHOWN = 40, 60
 
 
 @dataclass
@@ -19,12 +24,18 @@ class Prompt:
     _handled: list[Proposal] = field(default_factory=list)
 
     def run(self) -> None:
-        """Until the person quits, or nothing is left to ask."""
+        """Ask until the person quits, or nothing is left to ask."""
         say("Type each answer and press Enter. Or type skip, undo or quit (:s, :u, :q).", stderr=True)
+        if self.campaign.status()["targets"]:
+            say("Enter alone leaves a target unanswered.", stderr=True)
+        if instructions := self.campaign.status()["instructions"]:
+            say(f"\n{instructions}", stderr=True)
         while self._queue or self._refill():
             status = self.campaign.status()
-            self._show(self._queue[0], status["done"], status["budget"], status["classes"])
-            if not self._take_answer(status["target"], status["classes"] or {}):
+            self._show(self._queue[0], status["done"], status["budget"])
+            if status["recall"]:
+                say(progress_of(status["recall"]), stderr=True, style="dim")
+            if not self._take_row(status["targets"] or {status["target"]: status}):
                 return
 
     def _refill(self) -> bool:
@@ -35,7 +46,7 @@ class Prompt:
             self._queue = self.campaign.ask(by=self.by)
         return bool(self._queue)
 
-    def _show(self, proposal: Proposal, done: int, budget: int | None, classes: dict[str, int] | None) -> None:
+    def _show(self, proposal: Proposal, done: int, budget: int | None) -> None:
         say(f"\nid {proposal.id}   ({done:,}{f' of {budget:,}' if budget else ''} done)", stderr=True, style="bold")
         shown = list(proposal.row.items())[:_COLUMNS_SHOWN]
         width = max(len(name) for name, _ in shown)
@@ -43,11 +54,32 @@ class Prompt:
             say(f"  {name:<{width}}  {'' if cell is None else cell}", stderr=True)
         if len(proposal.row) > len(shown):
             say(f"  and {len(proposal.row) - len(shown):,} more columns", stderr=True)
-        if classes:
-            say(f"classes: {listed(classes, 30)}", stderr=True, style="dim")
+        if "suggestion" in proposal.reason and not proposal.reason.get("audit"):
+            say(f"suggested: {proposal.reason['suggestion']}", stderr=True)
+        if kept := proposal.reason.get("kept_tags"):
+            say(f"its other tags: {kept} (they stay if you type only the split's new tags)", stderr=True)
 
-    def _take_answer(self, target: str, classes: dict[str, int]) -> bool:
-        """False to quit."""
+    def _take_row(self, targets: Mapping[str, Any]) -> bool:
+        """Ask for each target that the row lacks, until one is answered or a command moves on. Return False to quit."""
+        row, outcomes = self._queue[0], list[str]()
+        for target, own in targets.items():
+            if target in row.reason.get("known", ()):
+                say(f"{target}: {row.reason['known'][target]}", stderr=True)
+                continue
+            task, classes = task_named(own["task"]), own["classes"] or {}
+            outcomes.append(self._take_answer(row, target, task, classes, may_pass=len(targets) > 1))
+            if outcomes[-1] in _COMMANDS:
+                return outcomes[-1] != "quit"
+        if "answer" in outcomes:
+            self._queue.pop(0)
+        return True
+
+    def _take_answer(self, row: Proposal, target: str, task: Task, classes: dict[str, int], *, may_pass: bool) -> str:
+        """Read lines until one deals with the target. Return the command's name, `answer`, or '' for none."""
+        if classes:
+            say(f"{task.class_noun[1]}: {listed(classes, _CLASSES_SHOWN)}", stderr=True, style="dim")
+        if task.how_to_answer:
+            say(task.how_to_answer, stderr=True, style="dim")
         while True:
             say(f"{target}> ", stderr=True, end="")
             line = sys.stdin.readline()
@@ -55,24 +87,29 @@ class Prompt:
             # A class may be named like a command; the short forms still work then.
             command = None if typed in classes else _COMMANDS.get(typed.lower())
             if not line or command == "quit":
-                return False
+                return "quit"
             try:
-                if self._obey(command, typed):
-                    return True
+                if command:
+                    self._apply(command, row)
+                    return command
+                if not self.campaign.tell({row.id: {target: typed}}, by=self.by)["empty"]:
+                    self._handled += [row] * (self._handled[-1:] != [row])
+                    return "answer"
+                if may_pass:
+                    return ""
             except InputError as error:
                 say(str(error), stderr=True, style="red")
 
-    def _obey(self, command: str | None, typed: str) -> bool:
-        """Whether to move to another row."""
+    def _apply(self, command: str, row: Proposal) -> None:
+        """Undo or skip. If some of this row's targets are answered, undo takes those back, and skip keeps them."""
+        is_begun = self._handled[-1:] == [row]
         if command == "undo":
             if not self._handled:
                 raise InputError("Nothing to undo since this prompt started. `acquire tell` corrects older answers.")
             self.campaign.undo(self._handled[-1].id, by=self.by)
-            self._queue.insert(0, self._handled.pop())
-            return True
-        if command == "skip":
-            self.campaign.skip(self._queue[0].id, by=self.by)
-        elif self.campaign.tell({self._queue[0].id: typed}, by=self.by)["empty"]:
-            return False
-        self._handled.append(self._queue.pop(0))
-        return True
+            self._queue[:is_begun] = [self._handled.pop()]
+            return
+        if not is_begun:
+            self.campaign.skip(row.id, by=self.by)
+            self._handled.append(row)
+        self._queue.pop(0)

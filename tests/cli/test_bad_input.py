@@ -79,7 +79,7 @@ CARRYING_ON = [
     ("skip r999", "never asked for"),
     ("ask --out nowhere/batch.csv", "does not exist"),
     ("ask --out batch.doc", "no format"),
-    ("ask --out pool.csv", "this campaign's pool"),
+    ("ask --out pool.csv", "this campaign's input"),
     ("tell foreign.csv", "foreign.csv, line 2 is not the pool's row with id 'r0'"),
     ("run pool.csv --types size=category", "--types for 'size' number, which cannot change"),
     ("ask --batch 2 --pending", "Use one of them"),

@@ -83,7 +83,7 @@ def test_each_command_prints_one_json_document(cli):
     methods = cli("methods", "--json").json
     assert {"auto", "ensemble", "dropout", "gp"} <= {method["name"] for method in methods["surrogates"]}
     for kind, names in {
-        "labelling": "auto random bald batchbald epig entropy margin coverage badge lcmd ei thompson ucb",
+        "labelling": "auto random bald batchbald epig entropy margin coverage badge lcmd likeliest ei thompson ucb",
         "tuning": "auto bald random ei thompson ucb ax",
     }.items():
         assert {method["name"] for method in methods["strategies"] if kind in method["kinds"]} == set(names.split())

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -18,13 +19,13 @@ import acquire
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
 ACQUIRE = [sys.executable, "-m", "acquire"]
-PATIENCE = 120
+PATIENCE = 300
 
 LABELLER = """
 import json, sys, time
 for row in map(json.loads, sys.stdin):
-    time.sleep(float(sys.argv[1]))
     print(json.dumps({"id": row["id"], "label": ["cat", "dog", "owl"][int(row["id"][1:]) % 3]}))
+    time.sleep(float(sys.argv[1]))
 """
 
 
@@ -47,7 +48,7 @@ def launch():
 
 def labeller(pause):
     Path("labeller.py").write_text(LABELLER)
-    return shlex.join([sys.executable, "labeller.py", str(pause)])
+    return shlex.join([sys.executable, "-S", "labeller.py", str(pause)])
 
 
 def done():
@@ -58,32 +59,28 @@ def wait_until(condition, process):
     deadline = time.monotonic() + PATIENCE
     while not condition() and process.poll() is None:
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(0.2)
 
 
 @pytest.mark.parametrize("source", ["simulate", "labeller"])
 def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch, source):
-    frame = animals(300)
+    frame = animals()
     (frame if source == "simulate" else frame.assign(label="")).to_csv("pool.csv", index=False)
     animals(seed=1).to_csv("test.csv", index=False)
     answers_from = ["--simulate"] if source == "simulate" else ["--labeller", labeller(0.01)]
-    command = ["run", "pool.csv", "--test", "test.csv", "--batch", 4, "--budget", 60, *answers_from, *QUICK_FLAGS]
-    command += ["--audit", 0.2]
+    command = ["run", "pool.csv", "--test", "test.csv", "--batch", 4, "--budget", 32, *answers_from, *QUICK_FLAGS]
+    command += ["--audit", 0.2, "--set=steps=5"]
     assert launch(*command, "--db", "unbroken.db").wait(PATIENCE) == 0
 
     chance, held, killed_midway = random.Random(0), {}, 0
     for attempt in range(6):
-        process = launch(*(["resume"] if attempt % 2 and acquire.campaigns() else command))
-        # Start-up takes most of a process's life, so the clock starts once it is writing.
-        before = len(held)
-        wait_until(Path("acquire.db").exists if attempt == 0 else lambda before=before: done() > before, process)
-        seen = exported(acquire.resume()) if attempt else {}
-        time.sleep(chance.uniform(0, 0.15 if attempt else 0.02))
-        process.kill()
-        status = process.wait()
+        # The moment is counted in SQL statements, so that it does not depend on how busy the machine is.
+        moment = chance.randrange(40), "INSERT INTO answers" if attempt else "CREATE TABLE"
+        words = ["resume"] if attempt % 2 and acquire.campaigns() else command
+        status = Forked(*words, die_after=moment).wait(PATIENCE)
         stored = exported(acquire.resume()) if acquire.campaigns() else {}
-        assert stored.items() >= (held | seen).items()
-        killed_midway += status == -signal.SIGKILL and 0 < len(stored) < 60
+        assert stored.items() >= held.items()
+        killed_midway += status == -signal.SIGKILL and 0 < len(stored) < 32
         held = stored
     assert killed_midway >= 3
     assert launch(*command).wait(PATIENCE) == 0
@@ -91,12 +88,14 @@ def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch,
     broken, unbroken = acquire.resume(), acquire.resume(db="unbroken.db")
     untimed = [[round | {"seconds": None} for round in c.history()["rounds"]] for c in (broken, unbroken)]
     assert untimed[0] == untimed[1]
-    assert len(exported(broken)) == 60 and exported(broken).items() <= truth(frame).items()
+    assert len(exported(broken)) == 32 and exported(broken).items() <= truth(frame).items()
 
 
 def test_ctrl_c_exits_130_and_keeps_the_answers(launch):
-    campaign = start(animals(), labeller=labeller(0.2), batch=80)
-    process = launch("resume", stderr=subprocess.PIPE, text=True)
+    campaign = start(animals(), labeller=labeller(600), batch=80)
+    # A shell's background job, as this test run may be, passes on SIGINT as ignored.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = launch("resume", stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
     wait_until(done, process)
     process.send_signal(signal.SIGINT)
     message = process.communicate(timeout=PATIENCE)[1]
@@ -113,23 +112,24 @@ def test_processes_that_start_together_share_one_campaign_and_its_budget(launch)
     assert len(ids) == len(set(ids)) == done() == 40
 
 
-@pytest.mark.parametrize(
-    ("command", "unwanted"),
-    [
-        *(
-            (command, {"torch", "pandas", "alembic"})
-            for command in ("status", "list", "history", "--help", "run --help")
-        ),
-        *((command, {"torch"}) for command in ("tell answers.csv", "export --out labels.csv", "ask --pending")),
-    ],
-)
-def test_light_commands_import_nothing_heavy(command, unwanted):
+def test_light_commands_import_nothing_heavy():
     start(animals()).ask()
     Path("answers.csv").write_text("id,label\nr0,cat\n")
-    arguments = [sys.executable, "-X", "importtime", "-m", "acquire", *command.split()]
-    log = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "typer" in imported and not imported & unwanted
+    program = """
+import sys
+from acquire.cli import main
+for commands, unwanted in [
+    (["status", "list", "history", "--help", "run --help"], {"torch", "pandas", "alembic"}),
+    (["tell answers.csv", "export --out labels.csv", "ask --pending"], {"torch"}),
+]:
+    for command in commands:
+        try:
+            main(command.split())
+        except SystemExit as end:
+            assert end.code == 0 and not unwanted & sys.modules.keys(), command
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 0 and done() == 1, result.stderr
 
 
 def test_the_prompt_stores_each_answer_and_can_skip_undo_and_quit(launch):

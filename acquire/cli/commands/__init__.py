@@ -6,7 +6,7 @@ from typer import Exit, Option, Typer
 
 import acquire
 from acquire.cli import output
-from acquire.cli.commands import answering, browsing, looking, starting, studying
+from acquire.cli.commands import ask_tell, doctor, manage, show, start, studies, web
 
 app = Typer(
     help="Decide what to label or try next. Try `acquire run` for a demo.",
@@ -15,7 +15,7 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (starting, answering, looking, browsing, studying):
+for group in (start, ask_tell, show, manage, web, studies, doctor):
     app.add_typer(group.app)
 
 

@@ -1,28 +1,29 @@
-"""`evaluate`'s results, worded for a person."""
+"""Words `evaluate`'s results for a person."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 from acquire.cli.output import say, table
-from acquire.cli.quality_views import metric
+from acquire.cli.views.labelling import metric
 from acquire.errors import counted
+from acquire.evaluation.metrics import SHARES
+from acquire.tasks import task_named
 
 Json = Mapping[str, Any]
 
-_METRICS = {"classify": ("accuracy", "nll", "brier", "ece"), "regress": ("rmse", "log_likelihood", "coverage_90")}
-
 
 def show_evaluation(evaluation: Json) -> None:
-    names = _METRICS[evaluation["task"]]
+    task = task_named(evaluation["task"])
+    names = task.evaluated_metrics
     results = [result for result in evaluation["results"] if "error" not in result]
     _section(
-        f"On {counted(evaluation['test_rows'], 'test row')}, before -> after calibration",
+        f"On {counted(evaluation['test_rows'], 'test row')}, with a 95% interval; before -> after calibration",
         names,
-        ([r["surrogate"], metric(names[0], r[names[0]]), *(_change(r, name) for name in names[1:])] for r in results),
+        ([r["surrogate"], _estimate(r, names[0]), *(_change(r, name) for name in names[1:])] for r in results),
     )
     _section(
-        f"Mean uncertainty, {'in nats' if 'ece' in names else 'as deviations'}; cost",
+        f"Mean uncertainty, {task.uncertainty_unit}; cost",
         ["epistemic", "aleatoric", "fit s", "predict s", "one row ms", "parameters"],
         ([r["surrogate"], *_cost(r)] for r in results if r["uncertainty"] or r["parameters"]),
     )
@@ -41,16 +42,12 @@ def show_evaluation(evaluation: Json) -> None:
         ["shift", *"12345", names[-1], "stability"],
         (row for result in results for row in _shifts(result, names[0], names[-1])),
     )
+    keys = [*names, "ood_auroc"] if doubts else names
     _section(
         "By subgroup",
-        ["group", "rows", *names, *["ood_auroc"] * bool(doubts)],
+        ["group", "rows", *keys],
         (
-            [
-                r["surrogate"],
-                name,
-                f"{g['rows']:,}",
-                *(metric(key, g[key]) for key in [*names, *["ood_auroc"] * bool(doubts)]),
-            ]
+            [r["surrogate"], name, f"{g['rows']:,}", _estimate(g, keys[0]), *(_known(key, g[key]) for key in keys[1:])]
             for r in results
             for name, g in r.get("groups", {}).items()
         ),
@@ -64,9 +61,20 @@ def _section(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]
         say("")
 
 
+def _estimate(result: Json, name: str) -> str:
+    low, high = (metric(name, end) for end in result["interval"])
+    return f"{metric(name, result[name])} ({low} to {high})"
+
+
+def _known(name: str, value: float | None) -> str:
+    return "unknown" if value is None else metric(name, value)
+
+
 def _change(result: Json, name: str) -> str:
+    if result[name] is None:
+        return "unknown"
     values = [result[variant][name] for variant in ("uncalibrated", "calibrated")]
-    return " -> ".join(f"{value:.1%}" if name == "coverage_90" else f"{value:.3f}" for value in values)
+    return " -> ".join(f"{value:.1%}" if name in SHARES else f"{value:.3f}" for value in values)
 
 
 def _cost(result: Json) -> list[str]:

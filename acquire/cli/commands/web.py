@@ -7,7 +7,7 @@ from typer import Option, Typer
 
 import acquire
 from acquire.cli import flags, output
-from acquire.web import exported
+from acquire.web import public
 
 app = Typer()
 
@@ -22,7 +22,7 @@ def report(
     as_json: flags.AsJson = False,
 ) -> None:
     """Write one page of charts that opens with no network."""
-    from acquire.loops.paths import file_stem
+    from acquire.loops.core.batch_files import file_stem
 
     campaign = acquire.resume(flags.one_name(bare_name, name), db=db)
     out = out or f"{file_stem(campaign.name)}-report.html"
@@ -36,10 +36,12 @@ def report(
 @app.command()
 def serve(
     bare_name: flags.BareName = None,
-    port: Annotated[int, Option(metavar="N", help="0 takes any that is free.")] = 8765,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="The port. 0 takes any that is free.")] = 8765,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="The address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
     token: Annotated[
-        str | None, Option(metavar="TEXT", help="What visitors must know. Default: $ACQUIRE_TOKEN.")
+        str | None, Option(metavar="TEXT", help="The password for visitors. Default: $ACQUIRE_TOKEN.")
     ] = None,
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="Another name that visitors use. May be repeated.")
@@ -48,8 +50,8 @@ def serve(
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Label, enter results and see live reports in a browser, or through a JSON API."""
+    """Serve the browser pages and the JSON API. They start campaigns, take answers and show reports."""
     with suppress(KeyboardInterrupt):
-        exported.serve(db, flags.one_name(bare_name, name), host, port, token, allow_host or [])
+        public.serve(db, flags.one_name(bare_name, name), host, port, token, allow_host or [])
     if as_json:
         output.document({"stopped": True})

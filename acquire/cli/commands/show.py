@@ -1,14 +1,17 @@
 """The commands that show or save what a campaign holds."""
 
-import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
 import acquire
-from acquire.cli import flags, output, views
-from acquire.errors import counted, without_passwords
+from acquire.cli import flags, output
+from acquire.cli.views import status as views
+from acquire.cli.views.labelling import estimate
+from acquire.errors import as_typed, counted, without_passwords
+from acquire.evaluation.naming import counted_labels
+from acquire.tasks import task_named
 
 if TYPE_CHECKING:
     from acquire.storage.store import Store
@@ -22,7 +25,7 @@ def status(
     bare_name: flags.BareName = None, name: flags.Name = None, db: flags.Db = None, as_json: flags.AsJson = False
 ) -> None:
     """Show where a campaign stands."""
-    from acquire.loops import reports
+    from acquire.loops.core import status as reports
 
     report = _read(reports.status, db, flags.one_name(bare_name, name))
     if as_json:
@@ -36,7 +39,7 @@ def history(
     bare_name: flags.BareName = None, name: flags.Name = None, db: flags.Db = None, as_json: flags.AsJson = False
 ) -> None:
     """Show each round; with --json, each proposal too."""
-    from acquire.loops import reports
+    from acquire.loops.core import status as reports
 
     (output.document if as_json else views.show_history)(_read(reports.history, db, flags.one_name(bare_name, name)))
 
@@ -46,13 +49,16 @@ def best(
     bare_name: flags.BareName = None, name: flags.Name = None, db: flags.Db = None, as_json: flags.AsJson = False
 ) -> None:
     """Show a tuning campaign's best trial, or its Pareto set."""
-    from acquire.cli.tuning_views import show_best
+    from acquire.cli.views.tuning import show_best
+    from acquire.loops.tuning.findings.advice import sentence
 
     campaign = flags.tuning(acquire.resume(flags.one_name(bare_name, name), db=db), "`best`")
+    advice = campaign.advise()
     if as_json:
         output.document(campaign.best())
     else:
         show_best(campaign.best(), campaign.status())
+        output.say(f"\n{sentence(advice)}")
 
 
 @app.command()
@@ -65,8 +71,8 @@ def review(
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """List the labels that are most likely wrong, and those on which people disagree."""
-    from acquire.cli.quality_views import show_review
+    """List likely wrong labels, and disagreements between people."""
+    from acquire.cli.views.labelling import show_review
 
     campaign = flags.labelling(acquire.resume(flags.one_name(bare_name, name), db=db), "`review`")
     found = campaign.review(top, out=out, device=device)
@@ -96,9 +102,17 @@ def methods(db: flags.UnusedDb = None, as_json: flags.AsJson = False) -> None:
 def export(
     bare_name: flags.BareName = None,
     out: flags.Out = None,
+    every_row: Annotated[
+        bool,
+        Option(
+            "--all",
+            help="Write the unanswered rows too, labelled by the model, and each label's source. "
+            "For tuning, write every trial and its state.",
+        ),
+    ] = False,
     model: Annotated[str | None, Option(metavar="DIR", help="A folder to write the model to.")] = None,
     train_on_all: Annotated[
-        bool, Option("--train-on-all", help="Train on the audit rows too, and give up the guarantees.")
+        bool, Option("--train-on-all", help="Train on the audit rows too. Rules out --max-error and --coverage.")
     ] = False,
     device: flags.Device = None,
     name: flags.Name = None,
@@ -106,17 +120,32 @@ def export(
     as_json: flags.AsJson = False,
 ) -> None:
     """Write the answers to a file, or the model to a folder. For tuning, a .json file is an Ax snapshot."""
+    if every_row and out is None:
+        raise acquire.InputError("--all needs a file to write the rows to. Add --out labels.csv.")
     if model is None and (out is None or train_on_all):
         raise acquire.InputError("export needs something to write. Add --out labels.csv, or --model DIR.")
     campaign = acquire.resume(flags.one_name(bare_name, name), db=db)
     done: dict[str, Any] = {"name": campaign.name, "file": out, "rows": None, "model": model}
+    tuning = campaign if isinstance(campaign, acquire.TuningCampaign) else None
+    labelling = flags.labelling(campaign, "--all") if every_row and tuning is None else None
     if model is not None:
         from acquire.models.folder import writable_folder
 
         writable_folder(model)
         options = {"train_on_all": True} if train_on_all and flags.labelling(campaign, "--train-on-all") else {}
         fitted = flags.with_model(campaign).model(device=device, **options)
-    if out is not None:
+    if labelling is not None:
+        done["rows"], status = len(labelling.export(out, all=True, device=device)), campaign.status()
+        answered = [own["answered"] for own in (status["targets"] or {}).values()] or [status["done"] + status["known"]]
+        done["dataset_error"], guessed = status["dataset_error"], done["rows"] - min(answered)
+        output.say(f"Wrote {counted(done['rows'], 'row')} to {out}; the model labelled {guessed:,}.", stderr=as_json)
+        if guessed and task_named(status["task"]).has_one_class:
+            error = counted_labels(status).get("dataset_error", "unchecked; --until error=0.02 would bound the error")
+            output.say(f"The whole data set: {error}.", stderr=as_json)
+    elif every_row and tuning is not None:
+        done["rows"] = len(tuning.export(out, all=True))
+        output.say(f"Wrote {counted(done['rows'], 'trial')} to {out}.", stderr=as_json)
+    elif out is not None:
         done["rows"], noun = len(campaign.export(out)), views.noun(campaign.status())
         output.say(f"Wrote {counted(done['rows'], _EXPORTED[noun])} to {out}.", stderr=as_json)
     if model is not None:
@@ -127,8 +156,11 @@ def export(
             f"Wrote {about['surrogate']}, fitted on {counted(about['labels'], 'answer')}{audit}, to {model}.",
             stderr=as_json,
         )
+        if quality := about.get("quality"):
+            rows = counted(quality["rows"], f"{quality['source']} row")
+            output.say(" ".join([f"It has {estimate(quality)} on {rows}.", *quality["notes"]]), stderr=as_json)
         output.say(
-            f"Use it with: {shlex.join(['acquire', 'predict', 'FILE', '--model', model])} --out FILE", stderr=as_json
+            f"Use it with: {as_typed(['acquire', 'predict', 'FILE', '--model', model])} --out FILE", stderr=as_json
         )
     if as_json:
         output.document(done)
@@ -155,7 +187,7 @@ def copy(
 
 def _read(report: "Callable[[Store, int], dict[str, Any]]", db: str | None, name: str | None) -> dict[str, Any]:
     """A report straight from the store; a campaign object would import pandas."""
-    from acquire.loops.reports import report_of
+    from acquire.loops.core.status import report_of
     from acquire.storage.database import Database
 
     return report_of(Database(db), name, report)

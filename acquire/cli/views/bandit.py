@@ -1,4 +1,4 @@
-"""A bandit, worded for a person."""
+"""Words a bandit's status and history for a person."""
 
 from collections.abc import Mapping
 from typing import Any

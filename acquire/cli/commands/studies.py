@@ -14,15 +14,22 @@ app = Typer()
 @app.command()
 def compare(
     pool: Annotated[str, Argument(metavar="POOL", help="Labelled rows, in any form that `run` takes.")],
-    target: flags.Target = None,
+    target: flags.Targets = None,
     strategy: Annotated[str, Option(metavar="A,B", help="The strategies to compare with random.")] = "auto",
     seeds: Annotated[int, Option(metavar="N", help="Replays of each strategy.")] = 5,
     metric: Annotated[
         str | None, Option(metavar="NAME", help="accuracy (default) or balanced_accuracy; rmse (default) or mae.")
     ] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="ESTIMATOR", help="Grade this scikit-learn model, as MODULE:ATTRIBUTE, fitted on the chosen rows."
+        ),
+    ] = None,
     test: flags.Test = None,
     id: flags.Id = None,
     ignore: flags.Ignore = None,
+    group: flags.Group = None,
     types: flags.Types = None,
     text: flags.Text = None,
     encoder: flags.Encoder = None,
@@ -34,20 +41,24 @@ def compare(
     seed: flags.Seed = None,
     report: flags.Report = None,
     device: flags.Device = None,
+    missing: flags.MissingForNow = None,
+    sheet: flags.SheetForNow = None,
     decimal: flags.Decimal = None,
     dates: flags.Dates = None,
     cluster: flags.Cluster = None,
     db: flags.UnusedDb = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Replay strategies on a labelled pool, and show the labels that each saves against random."""
-    from acquire.cli.quality_views import show_comparison
+    """Compare strategies on a labelled pool. Shows how many labels each saves over random picks."""
+    from acquire.cli.views.labelling import show_comparison
 
     _check_report(report)
     found = acquire.compare(
-        pool, target, strategy=strategy, seeds=seeds, metric=metric, test=test, id=id, ignore=ignore, types=types,
+        pool, flags.one_target(target), strategy=strategy, seeds=seeds, metric=metric, test=test, id=id,
+        ignore=ignore, types=types,
         text=text, encoder=encoder, task=task, surrogate=surrogate, set=flags.settings_of(settings), batch=batch,
-        budget=budget, seed=seed, device=device, cluster=cluster,
+        budget=budget, seed=seed, device=device, cluster=cluster, model=model,
+        group=group,
     )  # fmt: skip
     (output.document if as_json else show_comparison)(found)
     _write_report(found, report)
@@ -58,18 +69,23 @@ def evaluate(
     train: Annotated[
         str | None, Argument(metavar="[TRAIN]", help="Labelled rows to fit on. Default: the campaign's own model.")
     ] = None,
-    target: flags.Target = None,
+    target: flags.Targets = None,
     test: flags.Test = None,
     surrogate: Annotated[str | None, Option(metavar="A,B", help="The surrogates to fit. Default: auto.")] = None,
-    ood: Annotated[str | None, Option(metavar="FILE", help="Rows from elsewhere, which a model should doubt.")] = None,
-    hold_out: Annotated[str | None, Option(metavar="A,B", help="Classes to keep from training, as such rows.")] = None,
+    ood: Annotated[
+        str | None, Option(metavar="FILE", help="Out-of-distribution rows, to be told from test rows.")
+    ] = None,
+    hold_out: Annotated[
+        str | None, Option(metavar="A,B", help="Classes to keep out of training, and use as --ood.")
+    ] = None,
     by: Annotated[str | None, Option(metavar="COL", help="Also report for each value of this column.")] = None,
     model: flags.ModelFolder = None,
     predictions: Annotated[
-        str | None, Option(metavar="FILE", help="Grade these instead: p_CLASS columns, or prediction and std.")
+        str | None, Option(metavar="FILE", help="Grade these instead: prediction, with std or p_CLASS if known.")
     ] = None,
     id: flags.Id = None,
     ignore: flags.Ignore = None,
+    group: flags.Group = None,
     types: flags.Types = None,
     text: flags.Text = None,
     encoder: flags.Encoder = None,
@@ -79,19 +95,22 @@ def evaluate(
     report: flags.Report = None,
     device: flags.Device = None,
     name: flags.Name = None,
+    missing: flags.MissingForNow = None,
+    sheet: flags.SheetForNow = None,
     decimal: flags.Decimal = None,
     dates: flags.Dates = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Grade surrogates: accuracy, calibration, strange rows, shift and cost."""
-    from acquire.cli.evaluation_views import show_evaluation
+    """Grade surrogates on test rows. Covers accuracy, calibration, out-of-distribution rows, shift and cost."""
+    from acquire.cli.views.evaluation import show_evaluation
 
     _check_report(report)
     found = acquire.evaluate(
-        train, target, test=test, surrogate=surrogate, ood=ood, hold_out=hold_out, by=by, model=model,
+        train, flags.one_target(target), test=test, surrogate=surrogate, ood=ood, hold_out=hold_out, by=by, model=model,
         predictions=predictions, id=id, ignore=ignore, types=types, text=text, encoder=encoder, task=task,
         set=flags.settings_of(settings), seed=seed, device=device, name=name, db=db,
+        group=group,
     )  # fmt: skip
     (output.document if as_json else show_evaluation)(found)
     _write_report(found, report)
@@ -102,6 +121,7 @@ def predict(
     file: Annotated[str, Argument(metavar="FILE", help="Rows, in any form that `run` takes, and of any length.")],
     out: flags.Out = None,
     model: flags.ModelFolder = None,
+    target: Annotated[str | None, Option(metavar="COL", help="Predict only this one of several targets.")] = None,
     costs: Annotated[str | None, Option(metavar="FILE", help="Choose the action of least expected cost.")] = None,
     max_error: Annotated[
         str | None, Option(metavar="RATE", help="Accept only predictions that err at most this often; defer the rest.")
@@ -113,20 +133,25 @@ def predict(
     class_shares: Annotated[
         str | None, Option(metavar="estimate|A=0.9,B=0.1", help="Correct for other class frequencies than the pool's.")
     ] = None,
-    surrogate: Annotated[str | None, Option(metavar="MODULE:ATTRIBUTE", help="Your own, if --model has one.")] = None,
-    network: Annotated[str | None, Option(metavar="MODULE:ATTRIBUTE", help="Your own, if --model has one.")] = None,
+    surrogate: Annotated[
+        str | None, Option(metavar="MODULE:ATTRIBUTE", help="Your own, if --model was fitted with one.")
+    ] = None,
+    network: Annotated[
+        str | None, Option(metavar="MODULE:ATTRIBUTE", help="Your own, if --model was fitted with one.")
+    ] = None,
     device: flags.Device = None,
     name: flags.Name = None,
+    sheet: flags.SheetForNow = None,
     decimal: flags.Decimal = None,
     dates: flags.Dates = None,
     db: flags.Db = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Predict rows with an exported model, or with the campaign's own."""
-    from acquire.loops.predicting import predict_file
-    from acquire.models.deciding import Wishes
+    from acquire.models.decisions import DecisionOptions
+    from acquire.studies.predict import predict_file
 
-    wishes = Wishes(
+    options = DecisionOptions(
         costs=costs, max_error=max_error, confidence=confidence, coverage=coverage, class_shares=class_shares
     )
 
@@ -135,7 +160,7 @@ def predict(
             return flags.with_model(acquire.resume(name, db=db)).model(device=device)
         return acquire.load_model(model, surrogate=surrogate, network=network, device=device or "auto")
 
-    counts = predict_file(predictor, file, out, wishes)
+    counts = predict_file(lambda: predictor()[target] if target else predictor(), file, out, options)
     if as_json:
         output.document(counts | {"file": out})
     else:
@@ -146,7 +171,7 @@ def predict(
 
 def _check_report(report: str | None) -> None:
     if report is not None:
-        from acquire.web.reporting import page_path
+        from acquire.web.report import page_path
 
         page_path(report)
 

@@ -1,0 +1,1 @@
+"""Turns statuses and results into text for people."""
