@@ -1,0 +1,1 @@
+"""Starting a campaign from an uploaded table."""
