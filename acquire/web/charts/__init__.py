@@ -1,1 +1,1 @@
-"""Plotly figures as plain dicts, and tables, from what the loops find."""
+"""Builds tables, and Plotly figures as plain dicts, from the loops' results."""

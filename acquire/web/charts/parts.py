@@ -1,23 +1,23 @@
-"""What every chart is made of. Plotly reads some HTML in its texts, so users' text goes through `safe`."""
+"""Defines a report, and builds the parts of every chart."""
 
-import html
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-Json = dict[str, Any]
+from acquire.web.charts.axes import SHARE, Json, axis, named_axis, safe
 
 COLOURS = ("#2563eb", "#ea580c", "#059669", "#9333ea", "#db2777", "#0891b2", "#a16207", "#4b5563")
-GREY = "#9ca3af"
-SHARE = {"tickformat": ".0%"}
-LOG = {"type": "log", "exponentformat": "e", "minorloglabels": "complete"}
-_LONGEST_LABEL = 28
-SHARES = ("accuracy", "balanced_accuracy", "coverage_90")
+GREY, RED = "#9ca3af", "#dc2626"
+VERDICTS = {"go on": "Go on", "slowing": "Gains are slowing", "stop": "You can stop"}
+_HEIGHT, _HEIGHT_OF_A_NAME = 320, 20
 
 
 @dataclass(frozen=True)
 class Panel:
-    """A `figure`, or a table of `rows` under a `header`, or only its `caption`. `key` names it in Python."""
+    """A `figure`, or a table of `rows` under a `header`. `key` names it in Python.
+
+    A figure that needs `least_width` pixels scrolls sideways on a narrower screen.
+    """
 
     key: str
     title: str
@@ -26,51 +26,56 @@ class Panel:
     header: Sequence[str] = ()
     rows: Sequence[Sequence[object]] = ()
     has_logs: bool = False
+    least_width: int = 0
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a reader wants first. The `answer` to their `question`, its `certainty` and the `next_steps` are sentences.
+
+    `standing` says how far the work has come, or what it was done on.
+    """
+
+    standing: str
+    question: str
+    answer: list[str]
+    certainty: list[str]
+    next_steps: list[str]
 
 
 @dataclass(frozen=True)
 class Report:
+    """`problems` say what is left out, and why."""
+
     title: str
-    sentences: list[str]
+    summary: Summary
     panels: list[Panel] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def sentences(self) -> list[str]:
+        summary = self.summary
+        return [summary.standing, *summary.answer, *summary.certainty, *summary.next_steps, *self.problems]
 
 
-def safe(text: object) -> str:
-    return html.escape(str(text), quote=False)
-
-
-def number(value: object, metric: str = "") -> str:
-    if not isinstance(value, float):
-        return str(value)
-    return f"{value:.1%}" if metric in SHARES else f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
-
-
-def metric_axis(metric: str) -> Json:
-    return axis(metric.replace("_", " "), **(SHARE if metric in SHARES else {}))
-
-
-def axis(title: object = "", **options: Any) -> Json:
-    return {"title": {"text": safe(title), "standoff": 8}, "automargin": True, "zeroline": False, **options}
-
-
-def named_axis(title: object, names: Sequence[object], **options: Any) -> Json:
-    """For positions 0, 1 and so on. As categories, names such as 01 and 1 would run together."""
-    short = [text if len(text := str(name)) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…" for name in names]
-    return axis(title, tickvals=list(range(len(names))), ticktext=list(map(safe, short)), showgrid=False, **options)
+def height_for(names: Sequence[object]) -> int:
+    """Return the height at which these labels of a vertical axis stay apart."""
+    return max(_HEIGHT, _HEIGHT_OF_A_NAME * len(names) + 70)
 
 
 def figure(traces: Iterable[Json], x: Json, y: Json, **layout: Any) -> Json:
     data = list(traces)
+    keys = [item for item in [*data, *layout.get("shapes", ())] if item.get("showlegend", "name" in item)]
     return {
         "data": data,
         "layout": {
             "xaxis": {"gridcolor": "#eef0f3"} | x,
             "yaxis": {"gridcolor": "#eef0f3"} | y,
-            "height": 320,
+            "height": _HEIGHT,
             "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
             "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#1f2937"},
             "plot_bgcolor": "white",
-            "showlegend": sum("name" in trace for trace in data) > 1,
+            "showlegend": len(keys) > 1 or any(key not in data for key in keys),
             "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
             "dragmode": False,
             **layout,
@@ -112,24 +117,37 @@ def whiskers(low: Iterable[float], middle: Sequence[float], high: Iterable[float
 def bars(names: Sequence[object], values: Sequence[float], x: Json) -> Json:
     trace = {"type": "bar", "orientation": "h", "x": list(values), "marker": {"color": COLOURS[0]}}
     trace |= {"hovertext": list(map(safe, names)), "hoverinfo": "text+x", "y": list(range(len(names)))}
-    return figure([trace], x, named_axis("", names, autorange="reversed"), height=max(320, 16 * len(names)))
+    return figure([trace], x, named_axis("", names, autorange="reversed"), height=height_for(names))
 
 
 def colour_of(place: int) -> str:
     return COLOURS[place % len(COLOURS)]
 
 
-def reliability(bins: Sequence[Json], colour: str = COLOURS[0], name: object = None) -> Json:
-    if "level" in bins[0]:
-        return line((b["level"] for b in bins), (b["coverage"] for b in bins), colour, name)
+def spanning(along: str, start: float, end: float) -> Json:
+    """Place a shape between two values of the axis x or y, across the whole of the other."""
+    across = "x" if along == "y" else "y"
+    return {f"{along}0": start, f"{along}1": end, f"{across}ref": "paper", f"{across}0": 0, f"{across}1": 1}
+
+
+def reliability(chart: str, series: Iterable[tuple[Sequence[Json], str, object]]) -> Json:
+    """Draws a task's `reliability_chart`. Each series has its bins, a colour and a name."""
+    trace, start, x, y = {
+        "confidence": (_confidence_bins, 0.0, "confidence", "accuracy"),
+        "chances": (_confidence_bins, 0.0, "chance given to a tag", "rows that have it"),
+        "coverage": (_coverage_levels, 0.5, "interval", "answers inside it"),
+    }[chart]
+    return figure([diagonal([start, 1]), *(trace(*each) for each in series)], axis(x, **SHARE), axis(y, **SHARE))
+
+
+def _coverage_levels(bins: Sequence[Json], colour: str, name: object) -> Json:
+    return line((b["level"] for b in bins), (b["coverage"] for b in bins), colour, name)
+
+
+def _confidence_bins(bins: Sequence[Json], colour: str, name: object) -> Json:
     most = max(b["rows"] for b in bins)
     marker = {"size": [5 + 13 * (b["rows"] / most) ** 0.5 for b in bins], "opacity": 0.8}
     texts = [f"{b['rows']:,} rows" for b in bins]
     return points(
         (b["confidence"] for b in bins), (b["accuracy"] for b in bins), colour, name, marker=marker, text=texts
     )
-
-
-def reliability_figure(traces: Sequence[Json], *, of_values: bool) -> Json:
-    x, y = ("interval", "answers inside it") if of_values else ("confidence", "accuracy")
-    return figure([diagonal([0.5 * of_values, 1]), *traces], axis(x, **SHARE), axis(y, **SHARE))

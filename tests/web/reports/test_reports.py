@@ -18,7 +18,7 @@ def test_empty_and_one_round_campaigns_get_a_sensible_report(cli):
     answer(labelling, animals())
     tuning.tell({tuning.ask()[0].id: 1.0})
     bandit.tell({bandit.choose()[0].id: 1.0})
-    assert [len(acquire.figures(campaign)) for campaign in (labelling, tuning, bandit)] == [4, 1, 1]
+    assert [len(acquire.figures(campaign)) for campaign in (labelling, tuning, bandit)] == [5, 1, 1]
     assert cli("report", "pool", "--out=acquire.db").status == 2
 
 
