@@ -1,1 +1,1 @@
-"""The report, and the pages and API of `acquire serve`."""
+"""Makes the report, and the pages and API of `acquire serve`."""

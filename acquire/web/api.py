@@ -1,4 +1,4 @@
-"""The JSON API: the same ask and tell, for a labelling tool or a lab robot."""
+"""Serves the JSON API: the same ask and tell, for a labelling tool or a lab robot."""
 
 from dataclasses import asdict
 from typing import Any
@@ -7,9 +7,10 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from acquire.errors import InputError
+from acquire.loops.core import manage
 from acquire.notes import gathered_notes
-from acquire.web.backstage import call, result_of
-from acquire.web.house import AtHouse
+from acquire.web.fit_worker import call, result_of
+from acquire.web.state import Server
 
 router = APIRouter(prefix="/api/campaigns")
 
@@ -36,13 +37,15 @@ class Ask(Signed):
     """The outstanding ones again, and no new ones."""
     hold: str | None = None
     """After this long, as in 2h, the rows go to whoever asks next."""
+    given: dict[str, Cell] | None = None
+    """In tuning: the contexts' values in the new trials, by name."""
 
 
 class Tell(Signed):
     model_config = ConfigDict(json_schema_extra={"examples": [{"answers": {"7": "cat"}}]})
 
-    answers: dict[str, Cell | dict[str, Cell]]
-    """By id: a label, a result or a reward; or several results, by name."""
+    answers: dict[str, Cell | list[Cell] | dict[str, Cell | list[Cell]]]
+    """By id: a label, a list of tags, a result or a reward; or several of them, by name."""
 
 
 class Ids(Signed):
@@ -59,72 +62,128 @@ class Choose(Body):
     """One object for each choice. Default: one choice, with no context."""
 
 
+class Relabel(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"old": ["kitten"], "new": "cat"}]})
+
+    old: str | list[str]
+    """The classes that go."""
+    new: str | list[str]
+    """The class that they become; or several, to split them and ask for their rows again."""
+    target: str | None = None
+    """Whose classes they are, if several targets have them."""
+
+
+class Rename(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"new": "pets-2"}]})
+
+    new: str
+    """The new name."""
+
+
+class Delete(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"yes": False}]})
+
+    yes: bool = False
+    """Confirms it."""
+
+
 @router.get("")
-def campaigns(house: AtHouse) -> Json:
+def campaigns(server: Server) -> Json:
     """The status of each campaign."""
-    return {"campaigns": [house.campaign(id).status() for id in house.ids()]}
+    return {"campaigns": [server.campaign(id).status() for id in server.ids()]}
 
 
 @router.get("/{name:path}/status")
-def status(name: str, house: AtHouse) -> Json:
+def status(name: str, server: Server) -> Json:
     """Where a campaign stands, as `acquire status --json`."""
-    return dict(house.campaign(name).status())
+    return dict(server.campaign(name).status())
 
 
 @router.get("/{name:path}/history")
-def history(name: str, house: AtHouse) -> Json:
+def history(name: str, server: Server) -> Json:
     """Each round and proposal, as `acquire history --json`."""
-    return dict(house.campaign(name).history())
+    return dict(server.campaign(name).history())
 
 
 @router.get("/{name:path}/best")
-def best(name: str, house: AtHouse) -> Json:
+def best(name: str, server: Server) -> Json:
     """A tuning campaign's best trial or Pareto set, as `acquire best --json`."""
-    return dict(result_of(house.reporting.start(call, house.campaign(name, "tuning").name, method="best")))
+    return dict(result_of(server.reporting.start(call, server.campaign(name, "tuning").name, method="best")))
 
 
 @router.post("/{name:path}/ask")
-def ask(name: str, house: AtHouse, body: Ask | None = None) -> Json:
+def ask(name: str, server: Server, body: Ask | None = None) -> Json:
     """The next `proposals`: rows to label, or trials to run. They are stored before they are sent."""
-    campaign, body = house.campaign(name), body or Ask.model_validate({})
-    options = {"batch": body.batch, "pending": body.pending, **_for_people(campaign, by=body.by, hold=body.hold)}
-    proposals = (
-        campaign.ask(**options) if body.pending else result_of(house.asking.start(call, name, method="ask", **options))
-    )
+    campaign, body = server.campaign(name), body or Ask.model_validate({})
+    options = {"batch": body.batch, "pending": body.pending, **_labelling_options(campaign, by=body.by, hold=body.hold)}
+    if body.given:
+        server.campaign(name, "tuning")
+        options["given"] = body.given
+    if body.pending:
+        proposals = campaign.ask(**options)
+    else:
+        proposals = result_of(server.asking.start(call, name, method="ask", **options))
     return {"proposals": [asdict(proposal) for proposal in proposals]}
 
 
 @router.post("/{name:path}/choose")
-def choose(name: str, house: AtHouse, body: Choose) -> Json:
+def choose(name: str, server: Server, body: Choose) -> Json:
     """A bandit's `proposals`: an action for each context."""
-    chosen = house.asking.start(call, house.campaign(name, "bandit").name, method="choose", contexts=body.contexts)
+    chosen = server.asking.start(call, server.campaign(name, "bandit").name, method="choose", contexts=body.contexts)
     return {"proposals": [asdict(choice) for choice in result_of(chosen)]}
 
 
 @router.post("/{name:path}/tell")
-def tell(name: str, house: AtHouse, body: Tell) -> Json:
+def tell(name: str, server: Server, body: Tell) -> Json:
     """Store answers: all of them, or none. Telling the same again changes nothing, so a request is safe to repeat."""
-    campaign = house.campaign(name)
+    campaign = server.campaign(name)
     with gathered_notes() as notes:
-        told = campaign.tell(body.answers, **_for_people(campaign, by=body.by))
+        told = campaign.tell(body.answers, **_labelling_options(campaign, by=body.by))
     return {"told": told, "notes": notes}
 
 
 @router.post("/{name:path}/skip")
-def skip(name: str, house: AtHouse, body: Ids) -> Json:
+def skip(name: str, server: Server, body: Ids) -> Json:
     """Set pending ones aside. Gives the status."""
-    (campaign := house.campaign(name)).skip(body.ids, **_for_people(campaign, by=body.by))
+    campaign = server.campaign(name)
+    campaign.skip(body.ids, **_labelling_options(campaign, by=body.by))
     return dict(campaign.status())
 
 
 @router.post("/{name:path}/undo")
-def undo(name: str, house: AtHouse, body: Ids) -> Json:
+def undo(name: str, server: Server, body: Ids) -> Json:
     """Make answered or skipped ones pending again. Gives the status."""
-    (campaign := house.campaign(name)).undo(body.ids, **_for_people(campaign, by=body.by))
+    campaign = server.campaign(name)
+    campaign.undo(body.ids, **_labelling_options(campaign, by=body.by))
     return dict(campaign.status())
 
 
-def _for_people(campaign: Any, **values: str | None) -> Json:
+@router.post("/{name:path}/relabel")
+def relabel(name: str, server: Server, body: Relabel) -> Json:
+    """Rename, merge or split classes. Gives the change as `relabelled`, and `notes`."""
+    name = server.campaign(name, "labelling").name
+    return dict(result_of(server.asking.start(_relabel, name, old=body.old, new=body.new, target=body.target)))
+
+
+def _relabel(campaign: Any, old: object, new: object, target: str | None) -> Json:
+    """Runs in the process that fits models, as a split orders its rows by their features."""
+    with gathered_notes() as notes:
+        return {"relabelled": campaign.relabel(old, new, target=target), "notes": notes}
+
+
+@router.post("/{name:path}/rename")
+def rename(name: str, server: Server, body: Rename) -> Json:
+    """Rename a campaign. Gives the status."""
+    return manage.rename(server.database, server.campaign(name).name, body.new)
+
+
+@router.post("/{name:path}/delete")
+def delete(name: str, server: Server, body: Delete | None = None) -> Json:
+    """Delete a campaign, and count what went. Without `yes`, it is refused with a message that says what would go."""
+    return {"deleted": manage.delete(server.database, server.campaign(name).name, is_confirmed=bool(body and body.yes))}
+
+
+def _labelling_options(campaign: Any, **values: str | None) -> Json:
     given = {key: value for key, value in values.items() if value is not None}
     if given and not hasattr(campaign, "review"):
         raise InputError(f"{next(iter(given))} is for labelling. Leave it out.")

@@ -1,91 +1,86 @@
-"""The server's pages."""
+"""Serves the HTML pages and their static files."""
 
 import json
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
-from acquire.data.parameters import value_text
 from acquire.web.api import Json
-from acquire.web.backstage import result_of
-from acquire.web.charts.parts import number
-from acquire.web.house import AtHouse
-from acquire.web.reporting import TEMPLATES, report_of, static_text
+from acquire.web.fit_worker import result_of
+from acquire.web.home import card_of
+from acquire.web.report import TEMPLATES, report_of, static_text
+from acquire.web.security import LARGEST_UPLOAD, TOO_LARGE_AN_UPLOAD
+from acquire.web.state import Server
 
 router = APIRouter(include_in_schema=False)
 
-_STATIC = {"style.css": "text/css"} | dict.fromkeys(
-    ["plotly.js", "charts.js", "live.js", "label.js", "outbox.js", "choices.js", "results.js"], "text/javascript"
-)
-_MOST_IN_A_FORM = 200
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript"}
+_FOLDER = Path(__file__).with_name("static")
+_STATIC = {"plotly.js", *(f.relative_to(_FOLDER).as_posix() for f in _FOLDER.rglob("*") if f.suffix in _MEDIA_TYPES)}
+TEMPLATES.globals |= {"largest_upload": LARGEST_UPLOAD, "too_large": TOO_LARGE_AN_UPLOAD}
 
 
 @router.get("/")
-def index(house: AtHouse) -> Response:
-    campaigns = [(id, house.campaign(id).status()) for id in house.ids()]
-    return _page("index.html", campaigns=campaigns, number=number, database=house.database.name.rpartition("/")[2])
+def index(server: Server) -> Response:
+    cards = [card_of(id, server.campaign(id).status()) for id in server.ids()]
+    database = server.database.name.rpartition("/")[2]
+    return page("index.html", campaigns=cards, database=database, can_create=server.serves_all)
 
 
 @router.get("/campaigns/{id}")
-def live_report(id: int, house: AtHouse) -> Response:
-    return _page("live.html", id=id, status=house.campaign(id).status())
+def live_report(id: int, server: Server) -> Response:
+    return page("live.html", id=id, status=server.campaign(id).status())
 
 
 @router.get("/campaigns/{id}/report")
-def report_body(id: int, house: AtHouse, shown: str = "") -> Json:
-    """The page asks again and again. It gets `html` whenever there is a newer report than the one `shown`."""
-    campaign = house.campaign(id)
-    version = json.dumps(campaign.status(), sort_keys=True)
-    job, is_current = house.job(("report", id), version, lambda: house.reporting.start(report_of, campaign.name))
+def report_body(id: int, server: Server, shown: str = "", is_waiting: bool = False) -> Json:
+    """Answer the page's polling, with `html` whenever there is a newer report than that of the version `shown`.
+
+    A page that `is_waiting` gets its report though answers came in meanwhile, or a busy campaign would never have one.
+    """
+    campaign = server.campaign(id)
+    if (version := campaign._stored.version()) == shown:
+        return {}
+    start = partial(server.reporting.start, report_of, campaign.name)
+    job, is_current = server.job(("report", id), version, start, is_awaited=is_waiting)
     if not job.done():
         return {"is_busy": True}
     if job.exception():
-        house.forget(("report", id))
-    report, stamp = result_of(job), f"{hash(version):x}"
-    return (
-        {}
-        if shown == stamp and is_current
-        else {"html": TEMPLATES.get_template("report.html").render(report=report), "stamp": stamp}
-    )
+        server.forget(("report", id))
+    html = TEMPLATES.get_template("report.html").render(report=result_of(job))
+    return {"html": html, "version": version if is_current else "", "is_busy": not is_current}
 
 
 @router.get("/campaigns/{id}/label")
-def labelling_page(id: int, house: AtHouse) -> Response:
-    campaign = house.campaign(id, "labelling")
-    return _page("label.html", id=id, status=campaign.status(), store=campaign._identity())
-
-
-@router.get("/campaigns/{id}/results")
-def results_form(id: int, house: AtHouse) -> Response:
-    campaign = house.campaign(id, "tuning", "bandit")
-    status, pending = campaign.status(), campaign.ask(pending=True)
-    rows = [(p.id, p.parameters if hasattr(p, "parameters") else {"action": p.action, **p.context}) for p in pending]
-    shown = [
-        (key, {name: value_text(value) for name, value in values.items()}) for key, values in rows[:_MOST_IN_A_FORM]
-    ]
-    stored = {t.key: t.results for t in campaign._stored.snapshot().trials} if status["kind"] == "tuning" else {}
-    targets = status.get("targets", ["reward"])
-    return _page("results.html", id=id, status=status, rows=shown, targets=targets, stored=stored)
+def labelling_page(id: int, server: Server) -> Response:
+    campaign = server.campaign(id, "labelling")
+    return page("label.html", id=id, status=campaign.status(), store=campaign._identity())
 
 
 @router.get("/docs")
 def api_page(request: Request) -> Response:
-    """From the OpenAPI document. Swagger's own page would need the internet."""
-    return _page(
-        "api.html", operations=list(_operations(request.app.openapi())), base=str(request.base_url).rstrip("/")
-    )
+    """Render the OpenAPI document. Swagger's own page would need the internet."""
+    operations = list(_operations(request.app.openapi()))
+    return page("api.html", operations=operations, base=str(request.base_url).rstrip("/"))
 
 
-@router.get("/static/{name}")
-def static(name: str) -> Response:
+@router.get("/static/{name:path}")
+def static(name: str, request: Request) -> Response:
+    """Serve a script or a stylesheet. Browsers check their copy each time, so two versions' modules never mix."""
     if name not in _STATIC:
         raise HTTPException(404, "There is no such file.")
-    return Response(static_text(name), media_type=_STATIC[name], headers={"cache-control": "private, max-age=600"})
+    text = static_text(name)
+    headers = {"cache-control": "private, no-cache", "etag": f'"{hash(text):x}"'}
+    if request.headers.get("if-none-match") == headers["etag"]:
+        return Response(status_code=304, headers=headers)
+    return Response(text, media_type=_MEDIA_TYPES[Path(name).suffix], headers=headers)
 
 
-def _page(template: str, **values: Any) -> Response:
+def page(template: str, **values: Any) -> Response:
     return HTMLResponse(TEMPLATES.get_template(template).render(values))
 
 

@@ -6,30 +6,32 @@ from collections.abc import Collection
 from contextlib import closing
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 import acquire
-from acquire.errors import AcquireError, InputError, without_passwords
-from acquire.loops.lookup import find_campaign
+from acquire.errors import AcquireError, InputError
+from acquire.loops.core.lookup import find_campaign
 from acquire.notes import inform
-from acquire.web import api, desk, pages
-from acquire.web.guard import Guard, is_loopback
-from acquire.web.house import House
+from acquire.web import api, files, labelling_api, pages
+from acquire.web.experiments import routes as experiments
+from acquire.web.refusals import explained
+from acquire.web.security import SecurityMiddleware, is_loopback
+from acquire.web.setup import routes as setup
+from acquire.web.state import ServerState
 
 _SHORTEST_TOKEN = 8
 
 
-def application(house: House, token: str | None = None, hosts: Collection[str] = ()) -> FastAPI:
+def application(server: ServerState, token: str | None = None, hosts: Collection[str] = ()) -> FastAPI:
     app = FastAPI(title="acquire", version=acquire.__version__, docs_url=None, redoc_url=None)
-    app.state.house = house
-    for module in (api, desk, pages):
+    app.state.server = server
+    for module in (api, experiments, files, setup, labelling_api, pages):
         app.include_router(module.router)
-    for kind in (AcquireError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _explained)
-    app.add_middleware(Guard, token=token, names=hosts)
+    for kind in (AcquireError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, explained)
+    app.add_middleware(SecurityMiddleware, token=token, names=hosts)
     return app
 
 
@@ -41,9 +43,10 @@ def run_server(
         raise InputError("Other machines could reach this server, so it needs a token. Set ACQUIRE_TOKEN, or --token.")
     if token and (len(token) < _SHORTEST_TOKEN or not token.isascii() or not token.isprintable()):
         raise InputError(f"The token must be {_SHORTEST_TOKEN} or more ASCII characters. Give a long, random one.")
-    with closing(House(db, name)) as house:
-        if name is not None or not house.ids():
-            find_campaign(house.database, name)
+    with closing(ServerState(db, name)) as server:
+        if name is not None:
+            find_campaign(server.database, name)
+        server.ids()  # A database that cannot be read is refused now, and not at the first visit.
         try:
             listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except (OSError, OverflowError) as error:
@@ -51,18 +54,8 @@ def run_server(
         # A response's two writes would otherwise wait 40 ms for each other.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-        address = f"http://{shown}:{listener.getsockname()[1]}/{'?token=TOKEN' * bool(token)}"
-        inform(f"Serving {house.database.name} at {address} until Ctrl-C.")
-        app = application(house, token, [*hosts, host, socket.gethostname()] if token else [])
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=2)).run(
-            [listener]
-        )
-
-
-def _explained(request: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, HTTPException):
-        return JSONResponse({"error": error.detail}, error.status_code)
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        return JSONResponse({"error": f"{'.'.join(map(str, first['loc']))}: {first['msg']}. See /docs."}, 422)
-    return JSONResponse({"error": without_passwords(str(error))}, 400 if isinstance(error, InputError) else 503)
+        address = f"http://{shown}:{listener.getsockname()[1]}/{'?token=TOKEN' if token else ''}"
+        inform(f"Serving {server.database.name} at {address} until Ctrl-C.")
+        app = application(server, token, [*hosts, host, socket.gethostname()] if token else [])
+        config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=2)
+        uvicorn.Server(config).run([listener])

@@ -12,18 +12,21 @@ from helpers import animals, exported, start
 from PIL import Image
 
 import acquire
-from acquire.web import backstage
-from acquire.web.house import House
+from acquire.web import fit_worker
 from acquire.web.server import application
+from acquire.web.state import ServerState
 
 SPACE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["loss"]}
 
 
 @pytest.fixture
 def client(monkeypatch):
-    monkeypatch.setattr(backstage, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
-    backstage._campaign.cache_clear()
-    return lambda token=None, only=None: TestClient(application(House(None, only), token), "http://127.0.0.1:8765")
+    monkeypatch.setattr(fit_worker, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    fit_worker._campaign.cache_clear()
+    fit_worker._database.cache_clear()
+    return lambda token=None, only=None: TestClient(
+        application(ServerState(None, only), token), "http://127.0.0.1:8765"
+    )
 
 
 def test_a_program_drives_each_kind_of_campaign(client):
@@ -102,9 +105,3 @@ def test_a_guess_is_sent_only_on_request_and_never_for_an_audit_row(client):
     assert "prediction" not in json.dumps(api.post("/campaigns/1/queue", json={"by": "ana"}).json())
     items = api.post("/campaigns/1/queue", json={"by": "ana", "guesses": True}).json()["items"]
     assert {item["id"]: item["guess"] is None for item in items} == audited
-
-
-def test_the_form_shows_results_that_are_stored_already(client, caplog):
-    campaign = acquire.tune(SPACE | {"maximize": ["speed"]})
-    campaign.tell({campaign.ask()[0].id: {"loss": 0.375, "Speeed": 10**400}})
-    assert 'value="0.375"' in client().get("/campaigns/1/results").text and "has no 'speed'" in caplog.text

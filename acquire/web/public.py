@@ -1,17 +1,23 @@
-"""The exported functions that draw and serve. Each imports what it needs only when it is called."""
+"""Defines the exported functions that draw and serve. Each imports what it needs only when it is called."""
 
 import os
 from collections.abc import Sequence
 from typing import Any
 
 from acquire.errors import InputError
-from acquire.web.charts.parts import safe
+from acquire.web.charts.axes import safe
 
 
 def report(source: Any, out: str | os.PathLike[str], *, device: str | None = None) -> list[str]:
-    """Write one HTML file on a campaign, or on what `compare` or `evaluate` returned. Returns its first sentences."""
-    from acquire.data.writing import write_whole
-    from acquire.web.reporting import page_path, report_of, standalone_page
+    """Write a report as one HTML file that needs no network, and return its opening sentences.
+
+    Args:
+        source: A campaign, or what `compare` or `evaluate` returned.
+        out: The `.html` file to write.
+        device: Where to fit the model, this time only.
+    """
+    from acquire.data.files.write import write_whole
+    from acquire.web.report import page_path, report_of, standalone_page
 
     path, found = page_path(out), report_of(source, device)
     write_whole(path, standalone_page(found).encode(errors="replace"))
@@ -19,10 +25,15 @@ def report(source: Any, out: str | os.PathLike[str], *, device: str | None = Non
 
 
 def figures(source: Any, *, device: str | None = None) -> dict[str, Any]:
-    """The same report's charts, as Plotly figures by name."""
+    """Return the report's charts as Plotly figures, by name.
+
+    Args:
+        source: A campaign, or what `compare` or `evaluate` returned.
+        device: Where to fit the model, this time only.
+    """
     from plotly.graph_objects import Figure
 
-    from acquire.web.reporting import report_of
+    from acquire.web.report import report_of
 
     panels = report_of(source, device).panels
     titled = {"margin_t": 80, "title_y": 0.97}

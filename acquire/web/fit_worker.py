@@ -9,36 +9,45 @@ from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import acquire
 from acquire.errors import AcquireError
+from acquire.loops.core.lookup import find_campaign
+from acquire.storage.database import Database
 
 _NICENESS = 10
 
 
-class Backstage:
-    """One job at a time. The process starts with the first, and again if it dies."""
+class FitWorker:
+    """Runs one job at a time in a process, which starts with the first job, and again if it dies."""
 
     def __init__(self, db: str | None) -> None:
         self._db, self._lock = db, threading.Lock()
         self._pool: ProcessPoolExecutor | None = None
 
     def start(self, job: Callable[..., Any], name: str, **options: Any) -> Future[Any]:
-        """`job` gets the campaign of that name, and the options."""
+        """Submit a `job`, which gets the campaign of that name, and the options."""
+        return self._submit(_run, job, self._db, name, options)
+
+    def start_on_database(self, job: Callable[..., Any], **options: Any) -> Future[Any]:
+        """Submit a `job`, which gets the database's location, and the options."""
+        return self._submit(partial(job, **options), self._db)
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         with self._lock:
             if self._pool:
                 with suppress(BrokenProcessPool):
-                    return self._pool.submit(_run, job, self._db, name, options)
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in)
-            return self._pool.submit(_run, job, self._db, name, options)
+                    return self._pool.submit(function, *arguments)
+            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _initialise)
+            return self._pool.submit(function, *arguments)
 
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
-        for child in multiprocessing.active_children():
-            child.terminate()
+        for worker in multiprocessing.active_children():
+            worker.terminate()
 
 
 def result_of(job: Future[Any]) -> Any:
@@ -53,15 +62,19 @@ def call(campaign: Any, method: str, **options: Any) -> Any:
 
 
 def _run(job: Callable[..., Any], db: str | None, name: str, options: dict[str, Any]) -> Any:
-    return job(_campaign(db, name), **options)
+    return job(_campaign(db, name, find_campaign(_database(db), name).id), **options)
+
+
+_database = lru_cache(maxsize=1)(Database)
 
 
 @lru_cache(maxsize=4)
-def _campaign(db: str | None, name: str) -> Any:
+def _campaign(db: str | None, name: str, id: int) -> Any:
+    """The id tells a campaign from an earlier one of its name."""
     return acquire.resume(name, db=db)
 
 
-def _settle_in() -> None:
+def _initialise() -> None:
     def end_with_the_server() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

@@ -1,0 +1,70 @@
+"""Words each campaign's card on the home page, from its status."""
+
+from dataclasses import dataclass
+
+from acquire.evaluation.metrics import SHARES, shown_bound
+from acquire.spaces.limits import sign_of, with_limits
+from acquire.storage.records import Json
+
+_STATES = {
+    "waiting": "waiting for answers",
+    "running": "answered by a program",
+    "done": "finished",
+    "exhausted": "nothing left to ask",
+}
+_COUNTS = {"pending": "pending", "stopped": "stopped early", "failed": "failed", "known": "known before"}
+
+
+@dataclass(frozen=True)
+class Card:
+    """`work` has the page on which people answer and its link's text, or is None if they do not."""
+
+    id: int
+    name: str
+    standing: str
+    progress: str
+    figures: list[str]
+    work: tuple[str, str] | None
+
+
+def card_of(id: int, status: Json) -> Card:
+    if status["kind"] == "labelling":
+        kind, work = ("Screening", ("label", "Screen")) if status["find"] else ("Labelling", ("label", "Label"))
+        each = (status["targets"] or {}).items()
+        figures = [f"{name}: {text}" for name, own in each for text in _labelling_figures(own)]
+        figures = figures if each else _labelling_figures(status)
+    else:
+        kind, work = "Tuning" if status["kind"] == "tuning" else "Bandit", ("results", "Enter results")
+        figures = _tuning_figures(status) if status["kind"] == "tuning" else _bandit_figures(status)
+    state = "a simulation" if status["answers_from"] == "simulation" else _STATES[status["state"]]
+    done = f"{status['done']:,}" + (f" of {status['budget']:,}" if status["budget"] else "")
+    counts = [f"{done} done", *(f"{status[key]:,} {words}" for key, words in _COUNTS.items() if status.get(key))]
+    is_for_people = status["answers_from"] == "people"
+    return Card(id, status["name"], f"{kind} · {state}", ", ".join(counts), figures, work if is_for_people else None)
+
+
+def _labelling_figures(status: Json) -> list[str]:
+    if recall := status["recall"]:
+        low = shown_bound("recall", recall["interval"][0])
+        basis = f"with {recall['confidence']:.0%} confidence" + ", by the labeller's answers" * bool(recall["against"])
+        return [f"{recall['found']:,} found; recall at least {low:.1%}, {basis}"]
+    if not (quality := status["quality"]) or quality["value"] is None:
+        return []
+    form = ".1%" if quality["metric"] in SHARES else ".4g"
+    ends = quality["interval"]
+    interval = f" ({ends[0]:{form}} to {ends[1]:{form}})" if ends and None not in ends else ""
+    basis = f"on {quality['rows']:,} {quality['source']} rows" + ", of an earlier model" * status["needs_grading"]
+    return [f"{quality['name'].replace('_', ' ')} {quality['value']:{form}}{interval} {basis}"]
+
+
+def _tuning_figures(status: Json) -> list[str]:
+    """A result is shown as it was told, whatever its name. Some are only limits, such as <5."""
+    figures = []
+    for name, value in status["metrics"].items():
+        told = [with_limits(trial["answer"])[name] for trial in status["best"] if trial["answer"].get(name) == value]
+        figures.append(f"best {name}: {sign_of(told[0]) if told else ''}{value:.8g}")
+    return figures
+
+
+def _bandit_figures(status: Json) -> list[str]:
+    return [f"mean reward: {status['metrics']['mean_reward']:.4g}"] if status["metrics"] else []
