@@ -17,7 +17,7 @@ def taste(proposal: acquire.Proposal) -> int:
 
 with tempfile.TemporaryDirectory() as folder:
     db = f"{folder}/wine.db"
-    campaign = acquire.label(pool.assign(target=None), "target", test=test, surrogate="gp", batch=6, budget=24, db=db)
+    campaign = acquire.label(pool.assign(target=None), "target", test=test, batch=6, budget=24, db=db)
     campaign.tell({proposal.id: taste(proposal) for proposal in campaign.ask()})
 
     campaign = acquire.resume(db=db)  # This could be another process, days later.

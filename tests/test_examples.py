@@ -46,6 +46,20 @@ def test_the_readme(cli):
     assert acquire.resume("pool").status()["classes"] == {"cat": 20, "dog": 20}
 
 
+def test_the_first_commands_in_the_readme(cli):
+    animals().assign(label="").to_csv("pool.csv", index=False)
+    Path("papers.ris").write_text("".join(f"TY  - JOUR\nTI  - On {name}\nER  - \n" for name in ("cats", "dogs")))
+    Path("space.yaml").write_text("parameters: {lr: {type: choice, values: [1, 2]}}\nminimize: [loss]")
+    Path("train.py").write_text("import sys; print(f'loss={sys.argv[2]}')")
+    pd.DataFrame({"heat": [20, 40, 60, 80, 100, 120], "yield": None}).to_csv("reactions.csv", index=False)
+    for line in re.findall(r"\| `acquire ((?:run|tune) .*?)` \|", (ROOT / "README.md").read_text(encoding="utf-8")):
+        offline = ["--encoder", "tfidf"] if "papers" in line else []
+        result = cli(*(sys.executable if word == "python" else word for word in shlex.split(line)), *offline)
+        assert result.status == 0, result.err
+    started = {status["name"]: (status["done"], status["pending"]) for status in acquire.campaigns()}
+    assert started == {"pool": (0, 20), "papers": (0, 2), "space": (2, 0), "reactions": (0, 5)}
+
+
 def test_the_labeller_in_the_docs():
     Path("label.py").write_text(
         "def decide(row): return row['size'] > 2\n" + code_blocks("docs/labelling.md", "python")[0]
@@ -61,6 +75,14 @@ def test_the_extensions_in_the_docs():
     assert names["found"] > 1.2 * names["pool"]["target"].mean()
 
 
+def test_the_botorch_example_in_the_docs():
+    names = {}
+    exec(code_blocks("docs/extending.md", "python")[1], names)
+    last = names["campaign"].history()["rounds"][-1]
+    assert (last["surrogate"], last["strategy"]) == ("<matern_gp>", "<qLogNoisyExpectedImprovement>")
+    assert min(proposal["answer"]["loss"] for proposal in last["proposals"]) < 0.5
+
+
 def test_the_tuning_script(cli):
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     _, *arguments = shlex.split(code_blocks("docs/tuning.md", "sh")[0].replace("\\\n", "").splitlines()[1])
@@ -72,6 +94,20 @@ def test_the_tuning_script(cli):
 def test_the_lab_table():
     runpy.run_path(str(ROOT / "examples/lab_table.py"))
     assert acquire.resume().status()["metrics"]["Yield (%)"] > 80
+
+
+def test_three_weeks_of_a_screen():
+    measured = runpy.run_path(str(ROOT / "examples/lab_weeks.py"))["measured"]
+    status, screen = acquire.resume().status(), pd.read_excel("screen.xlsx", engine="calamine").set_index("id")
+    assert (status["done"], status["failed"], status["pending"]) == (23, 1, 0)
+    assert screen.loc[5, ["yield", "notes"]].tolist() == [measured, "checked against the chromatogram"]
+    assert screen.loc[8, "base"] == 2.6 and screen.groupby(["lot", "humidity"])["T"].nunique().tolist() == [1, 1, 1]
+    assert screen.query("solvent == 'THF' and T > 65").empty and status["metrics"]["yield"] > 65
+
+
+def test_the_rules_in_the_docs():
+    Path("s.yaml").write_text(code_blocks("docs/rules.md", "yaml")[0])
+    assert len({trial.parameters["T"] for trial in acquire.tune("s.yaml").ask(4)}) == 1
 
 
 def test_the_function_and_the_space_in_the_docs():
@@ -125,7 +161,7 @@ def test_the_command_reference_is_current():
     assert written == (ROOT / "docs/commands.md").read_text(encoding="utf-8"), "Run `make docs`."
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text(encoding="utf-8")):
         target = page.parent / file if file else page
