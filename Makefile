@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Without cached bytecode, each process that a test starts would compile acquire anew.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-slow lint docs tutorials
 
 demo: $(VENV)/installed
 	$(BIN)/acquire run --strategy bald
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/installed-dev
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -18,6 +23,9 @@ lint: $(VENV)/installed-dev
 
 docs: $(VENV)/installed
 	$(BIN)/python docs/make_commands.py
+
+tutorials: $(VENV)/installed-dev
+	$(BIN)/python docs/make_tutorials.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
