@@ -21,14 +21,14 @@ PROBLEMS = {
 TIMED = 10
 
 
-def step(tuner, problem: Problem) -> float:
-    started = time.perf_counter()
+def step(tuner, problem: Problem, clock=time.perf_counter) -> float:
+    started = clock()
     ((handle, point),) = tuner.ask(1)
-    asked = time.perf_counter()
+    asked = clock()
     values = problem.truth(point)
-    telling = time.perf_counter()
+    telling = clock()
     tuner.tell(handle, values)
-    return asked - started + time.perf_counter() - telling
+    return asked - started + clock() - telling
 
 
 def preload(tuner, problem: Problem, count: int) -> None:
