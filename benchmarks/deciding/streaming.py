@@ -1,11 +1,10 @@
-"""The peak memory and the time of `acquire predict`, by the length of a CSV file of 32 numbers a row."""
+"""The peak memory and the CPU time of `acquire predict`, by the length of a CSV file of 32 numbers a row."""
 
 import logging
 import os
 import subprocess
 import sys
 import tempfile
-import time
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,7 @@ import acquire
 def main() -> None:
     logging.getLogger("acquire").setLevel(logging.ERROR)
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(10_000, 32)).round(4)).add_prefix("x")
-    campaign = acquire.label(
-        rows.assign(label=rows["x0"] > 0), simulate=True, surrogate="dropout", budget=60, db=":memory:"
-    )
+    campaign = acquire.label(rows.assign(label=rows["x0"] > 0), simulate=True, budget=60, db=":memory:")
     campaign.run()
     header, _, body = rows.to_csv(index=False).partition("\n")
     print("| rows | peak MB | seconds |\n| --- | --- | --- |")
@@ -37,11 +34,11 @@ def main() -> None:
                 "--out=out.csv",
                 "--device=cpu",
             ]
-            started, process = time.perf_counter(), subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+            process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
             _, status, usage = os.wait4(process.pid, 0)
             assert status == 0
             print(
-                f"| {copies * len(rows):,} | {usage.ru_maxrss / 1024:.0f} | {time.perf_counter() - started:.0f} |",
+                f"| {copies * len(rows):,} | {usage.ru_maxrss / 1024:.0f} | {usage.ru_utime + usage.ru_stime:.0f} |",
                 flush=True,
             )
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 import acquire
-from acquire.loops.snapshot import Snapshot
+from acquire.loops.labelling.snapshot import Snapshot
 
 POOL_ROWS, TRUE_ROWS = 3000, 20_000
 
@@ -36,7 +36,7 @@ def ended(task: str, seed: int, **options) -> tuple[dict, float]:
         **options,
     )
     status, fresh = campaign.run(), rows(task, TRUE_ROWS, random)
-    snapshot, fitter, cpu = Snapshot.of(campaign._stored), campaign._proposer.fitter, torch.device("cpu")
+    snapshot, fitter, cpu = Snapshot.of(campaign._stored), campaign._rounds.fitter, torch.device("cpu")
     features = fitter.encoded(snapshot, cpu).encoder.array.scaler(fresh["x"])
     guesses = np.array([float(p["prediction"]) for p in fitter.fit(snapshot, cpu).predict(features)])
     return status, np.mean(guesses == fresh["y"]) if task == "classify" else np.mean((guesses - fresh["y"]) ** 2) ** 0.5

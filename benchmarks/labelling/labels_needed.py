@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument("--pools", nargs="+", choices=POOLS, default=POOLS)
     parser.add_argument("--only", choices=["acquire", "peers"])
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--seeds", type=int, help="for acquire; the peers keep those of the pool")
     options = parser.parse_args()
     torch.set_num_threads(1)
     logging.getLogger("acquire").setLevel(logging.ERROR)
@@ -35,7 +36,7 @@ def main() -> None:
         found, cells = task(name, options.data), [""]
         if options.only != "peers":
             curves = learning_curves(
-                found.pool, found.test, found.target, "accuracy", found.seeds,
+                found.pool, found.test, found.target, "accuracy", options.seeds or found.seeds,
                 batch=found.batch, budget=found.labels, audit=0, device=options.device,
             )  # fmt: skip
             cells = [cell(curves[found.labels])]

@@ -11,12 +11,12 @@ from pools import TEXT_MODEL, Task
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
-from acquire.data.intake import read_source
-from acquire.data.pool import Pool
-from acquire.loops.creation import draft_campaign
-from acquire.loops.options import Changes, Fixed
-from acquire.models.embedding.cache import Cache
-from acquire.models.encoder import Encoder
+from acquire.data.pools.build import read_source
+from acquire.data.pools.pool import Pool
+from acquire.encoders.embedding_cache import Cache
+from acquire.encoders.encoder import Encoder
+from acquire.loops.labelling.create import draft_campaign
+from acquire.loops.labelling.options import Changes, Fixed
 
 CACHE = Path(__file__).with_name("peers.json")
 STRATEGIES = ["random", "margin", "BADGE", "CLUE", "FALCUN", "MaxHerding"]
@@ -26,7 +26,7 @@ SAMPLES = {"BADGE": 2000, "CLUE": 3000, "MaxHerding": 2000}
 
 def features_of(task: Task, is_text: bool) -> tuple[np.ndarray, ...]:
     source, test = (read_source(rows, [task.target]) for rows in (task.pool, task.test))
-    fixed = Fixed(target=task.target, simulate=True, encoder=TEXT_MODEL if is_text else None)
+    fixed = Fixed(targets=[task.target], simulate=True, encoder=TEXT_MODEL if is_text else None)
     draft, cache, cpu = draft_campaign(source, {"test": test}, fixed, Changes()), Cache.of_user(), torch.device("cpu")
     held = Pool(draft.schema, [draft.parts["test"]])
     encoder, x = Encoder.fit(draft.pool, cache, cpu)
