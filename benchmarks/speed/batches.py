@@ -1,6 +1,7 @@
-"""Seconds and peak memory to select 100 of 20,000 rows of 384 features, beside scikit-activeml. Fits are not timed.
+"""CPU seconds and peak memory to select 100 of 20,000 rows of 384 features, beside scikit-activeml, without the fits.
 
-Each side runs in a process of its own, with 200 labels of 10 classes. BatchBALD gets 8 members on both sides.
+Each side runs in a process of its own, with 200 labels of 10 classes. BatchBALD gets the default surrogate's
+20 draws, and 8 members with `ensemble` and on the peer's side.
 """
 
 import argparse
@@ -9,10 +10,13 @@ import multiprocessing
 import resource
 import time
 import warnings
+from functools import partial
+from unittest import mock
 
 import numpy as np
 
 ROWS, FEATURES, CLASSES, LABELS, BATCH = 20_000, 384, 10, 200, 100
+STARTING = 10  # Seconds for the peer's imports and fits.
 
 
 def pool() -> tuple[np.ndarray, np.ndarray]:
@@ -25,19 +29,20 @@ def pool() -> tuple[np.ndarray, np.ndarray]:
     return x, np.where(np.arange(ROWS) < LABELS, y, np.nan)
 
 
-def ours(strategy: str) -> float:
+def ours(surrogate: str, strategy: str) -> float:
     import acquire
 
     logging.getLogger("acquire").setLevel(logging.ERROR)
     campaign = acquire.label(
         dict(zip("xy", pool(), strict=True)),
-        surrogate="ensemble",
+        surrogate=surrogate,
         strategy=strategy,
         audit=0,
         device="cpu",
         db=":memory:",
     )
-    assert len(campaign.ask(BATCH)) == BATCH
+    with mock.patch("time.perf_counter", time.process_time):  # So that the round stores CPU seconds.
+        assert len(campaign.ask(BATCH)) == BATCH
     return campaign.history()["rounds"][0]["seconds"]["select"]
 
 
@@ -54,30 +59,35 @@ def theirs(strategy: str) -> float:
         "badge": (Badge(random_state=0), {"clf": models[0], "fit_clf": False}),
         "coverage": (MaxHerding(random_state=0), {}),
     }[strategy]
-    started = time.perf_counter()
+    started = time.process_time()
     with warnings.catch_warnings(action="ignore"):
         assert len(chooser.query(x, y, batch_size=BATCH, **given)) == BATCH
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def measured(side, strategy: str) -> tuple[float, float]:
     return side(strategy), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
+def cell(side, strategy: str, patience: float | None = None) -> str:
+    with multiprocessing.get_context("spawn").Pool(1) as process:
+        try:
+            seconds, memory = process.apply_async(measured, (side, strategy)).get(patience and patience + STARTING)
+        except multiprocessing.TimeoutError:
+            return f"over {patience:g} s"
+    return f"{seconds:.2f} s, {memory:.2f} GB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--patience", type=float, default=60, help="seconds after which the peer is stopped")
-    patience = parser.parse_args().patience
-    print("| strategy | acquire | scikit-activeml | times as fast |\n" + "| --- " * 4 + "|")
-    for strategy in ("batchbald", "badge", "coverage"):
-        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as process:
-            seconds, memory = process.apply(measured, (ours, strategy))
-            try:
-                slower, larger = process.apply_async(measured, (theirs, strategy)).get(patience + 10)  # To start up.
-                peer = f"{slower:.1f} s, {larger:.2f} GB | {slower / seconds:.0f}"
-            except multiprocessing.TimeoutError:
-                peer = f"over {patience:g} s | over {patience / seconds:.0f}"
-        print(f"| `{strategy}` | {seconds:.2f} s, {memory:.2f} GB | {peer} |", flush=True)
+    sides = {"auto": partial(ours, "auto"), "ensemble": partial(ours, "ensemble"), "scikit-activeml": theirs}
+    parser.add_argument("--sides", nargs="+", choices=sides, default=list(sides))
+    options = parser.parse_args()
+    print("| strategy |", " | ".join(options.sides), "|\n" + "| --- " * (len(options.sides) + 1) + "|")
+    for strategy in ("coverage", "batchbald", "badge"):
+        cells = (cell(sides[n], strategy, options.patience if sides[n] is theirs else None) for n in options.sides)
+        print(f"| `{strategy}` |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

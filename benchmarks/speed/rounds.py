@@ -1,8 +1,9 @@
-"""Seconds for one BALD round at 500 labels, beside baal and beside the floor of its matrix products, on one thread.
+"""CPU seconds for one BALD round at 500 labels, beside baal and the floor of its matrix products, on one thread.
 
-Both sides get the same float32 features, train 2 x 128 ReLU networks with AdamW for 400 steps of 64 labels, score the
-other rows with 20 dropout draws or 8 members, and take the top 50. Ours is timed as a campaign's second `ask` on a
-SQLite file, with scaling the rows and storing the batch. Imports and loading the pool are timed on neither side.
+The default surrogate is set beside baal's MC dropout, its quicker method. For the other surrogates, both sides train
+2 x 128 ReLU networks with AdamW for 400 steps of 64 labels, score the other rows with 20 dropout draws or 8 members,
+and take the top 50. All get the same float32 features. Ours is timed as a campaign's second `ask` on a SQLite file,
+with scaling the rows and storing the batch. Imports and loading the pool are timed on neither side.
 """
 
 import argparse
@@ -26,12 +27,13 @@ from torch import nn
 from torch.utils.data import TensorDataset
 
 import acquire
-from acquire.models.embedding.cache import Cache
-from acquire.models.embedding.pretrained import pretrained
+from acquire.encoders.embedding_cache import Cache
+from acquire.encoders.pretrained import pretrained
 
 LABELS, BATCH, WIDTH, STEPS, MINIBATCH, DRAWS, MEMBERS, RATE = 500, 50, 128, 400, 64, 20, 8, 0.2
 NETWORK = {"width": WIDTH, "depth": 2, "activation": "relu", "steps": STEPS, "minibatch": MINIBATCH, "spread": "top"}
 SAME_AS_BAAL = {"dropout": NETWORK | {"rate": RATE, "draws": DRAWS}, "ensemble": NETWORK | {"members": MEMBERS}}
+SURROGATES = ["auto", *SAME_AS_BAAL]
 POOLS = ["letter", "MNIST", "CLINC150"]
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -68,9 +70,9 @@ def our_round(x: np.ndarray, y: np.ndarray, surrogate: str, settings: dict) -> f
             db=f"{folder}/a.db",
         )
         campaign.tell({row.id: y[int(row.id)] for row in campaign.ask(BATCH)})
-        started = time.perf_counter()
+        started = time.process_time()
         batch = campaign.ask(BATCH)
-        seconds = time.perf_counter() - started
+        seconds = time.process_time() - started
     assert len(batch) == BATCH and "score" in batch[0].reason
     return seconds
 
@@ -80,7 +82,7 @@ def baal_round(features: np.ndarray, labels: np.ndarray, surrogate: str) -> floa
     labelled, unlabelled = TensorDataset(x[:LABELS], y[:LABELS]), TensorDataset(x[LABELS:], y[LABELS:])
     epochs = STEPS // -(-LABELS // MINIBATCH)
 
-    started = time.perf_counter()
+    started = time.process_time()
     layers = []
     for inputs in (x.shape[1], WIDTH):
         layers += [nn.Linear(inputs, WIDTH), nn.ReLU(), *([Dropout(RATE)] if surrogate == "dropout" else [])]
@@ -97,7 +99,7 @@ def baal_round(features: np.ndarray, labels: np.ndarray, surrogate: str) -> floa
             wrapper.add_checkpoint()
     arguments.batch_size = 1024
     batch = BALD()(wrapper.predict_on_dataset(unlabelled, DRAWS, verbose=False))[:BATCH]
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     assert len(batch) == BATCH
     return seconds
 
@@ -105,20 +107,35 @@ def baal_round(features: np.ndarray, labels: np.ndarray, surrogate: str) -> floa
 def floor(x: np.ndarray, y: np.ndarray, surrogate: str) -> float:
     """At the rate of a large square product. Dropout's first layer is scored once for all draws."""
     square, first, rest = torch.ones(1024, 1024), x.shape[1] * WIDTH, WIDTH * (WIDTH + y[:LABELS].max() + 1)
-    started = time.perf_counter()
+    started = time.process_time()
     for _ in range(4):
         square @ square
-    rate = 8 * 1024**3 / (time.perf_counter() - started)
+    rate = 8 * 1024**3 / (time.process_time() - started)
     members, draws = (1, DRAWS) if surrogate == "dropout" else (MEMBERS, 1)
     return (
         2 * members * (STEPS * MINIBATCH * (2 * first + 3 * rest) + (len(x) - LABELS) * (first + draws * rest)) / rate
     )
 
 
+def compared(pool: tuple[np.ndarray, np.ndarray], surrogate: str, repeats: int) -> str:
+    """A row's cells. Taking turns shares any drift in the machine's speed."""
+    peer = "dropout" if surrogate == "auto" else surrogate
+    plays = [partial(baal_round, *pool, peer), partial(our_round, *pool, surrogate, {})]
+    if surrogate != "auto":
+        plays += [partial(our_round, *pool, surrogate, SAME_AS_BAAL[surrogate]), partial(floor, *pool, surrogate)]
+    turns = [[play() for play in plays] for _ in range(repeats)]
+    baal, default, *matched = map(statistics.median, zip(*turns, strict=True))
+    if not matched:
+        return f"{baal:.2f} s | {default:.2f} s | {baal / default:.1f} | | {baal / default:.1f}"
+    ours, least = matched
+    return f"{baal:.2f} s | {ours:.2f} s | {baal / ours:.1f} | {ours / least:.1f} | {baal / default:.1f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--pools", nargs="+", choices=POOLS, default=POOLS)
+    parser.add_argument("--surrogates", nargs="+", choices=SURROGATES, default=SURROGATES)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     torch.set_num_threads(1)
@@ -134,13 +151,8 @@ def main() -> None:
     for name in options.pools:
         pool = pool_of(name, options.data)
         our_round(*pool, "dropout", {"steps": 5, "draws": 2})
-        for surrogate, settings in SAME_AS_BAAL.items():
-            plays = [baal_round, partial(our_round, settings=settings), floor, partial(our_round, settings={})]
-            # Taking turns shares any drift in the machine's speed.
-            turns = [[play(*pool, surrogate) for play in plays] for _ in range(options.repeats)]
-            baal, ours, least, default = map(statistics.median, zip(*turns, strict=True))
-            cells = f"{baal:.2f} s | {ours:.2f} s | {baal / ours:.1f} | {ours / least:.1f} | {baal / default:.1f}"
-            print(f"| {name} | `{surrogate}` | {cells} |", flush=True)
+        for surrogate in options.surrogates:
+            print(f"| {name} | `{surrogate}` | {compared(pool, surrogate, options.repeats)} |", flush=True)
 
 
 if __name__ == "__main__":
