@@ -69,6 +69,11 @@ def noting_new(notes: Callable[[], Mapping[Any, str]]) -> Iterator[None]:
     """Give those of the `notes` that the block brings about, so that a value is named once."""
     before = notes()
     yield
-    for key, text in notes().items():
+    note_new(notes(), before)
+
+
+def note_new(notes: Mapping[Any, str], before: Mapping[Any, str]) -> None:
+    """Give those of the `notes` whose keys were not there `before`."""
+    for key, text in notes.items():
         if key not in before:
             note(text)

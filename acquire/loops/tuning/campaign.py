@@ -12,7 +12,6 @@ import pandas as pd
 
 from acquire.data.cells.locale import reading
 from acquire.data.cells.text import fold
-from acquire.data.cells.wild_values import noting_new
 from acquire.data.files.read import PathLike, read_table
 from acquire.data.files.write import to_frame
 from acquire.errors import AcquireError, InputError, counted, listed
@@ -36,7 +35,7 @@ from acquire.loops.tuning.importing import import_trials
 from acquire.loops.tuning.options import TuningChanges
 from acquire.loops.tuning.reopen import save_edit
 from acquire.loops.tuning.results.record_trials import tell_trials
-from acquire.loops.tuning.results.wild_results import wild_result_notes
+from acquire.loops.tuning.results.wild_results import noting_wild_results
 from acquire.loops.tuning.sources import Simulation
 from acquire.loops.tuning.status import rating, scales_of
 from acquire.loops.tuning.stored import Snapshot, StoredTuning
@@ -121,7 +120,7 @@ class TuningCampaign(Campaign[Trial]):
         Returns:
             The numbers of trials that were `new`, `corrected`, `unchanged` and left `empty`.
         """
-        with held_notes(), reading(sheet=sheet), noting_new(lambda: wild_result_notes(self._stored)):
+        with held_notes(), reading(sheet=sheet), noting_wild_results(self._stored):
             return tell_trials(self._stored, answers, overrule=overrule)
 
     @retried
@@ -155,7 +154,7 @@ class TuningCampaign(Campaign[Trial]):
         """
         snapshot = self._stored.snapshot()
         settings = snapshot.settings
-        with held_notes(), reading(sheet=sheet), noting_new(lambda: wild_result_notes(self._stored)):
+        with held_notes(), reading(sheet=sheet), noting_wild_results(self._stored):
             if snapshot.rows and import_trials.is_table(source):
                 table = read_table(source, [*settings.space.targets, *settings.space.parameters])
                 table = without_marked_results(table, settings.space.targets, settings.missing)

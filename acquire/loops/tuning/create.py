@@ -95,7 +95,7 @@ def create(
         inform(f"Fill in {listed(space.contexts)} with the results or, if you know beforehand, use `ask --given`.")
     announce(earlier)
     stored = StoredTuning(database, campaign)
-    for text in wild_result_notes(stored).values():
+    for text in wild_result_notes(stored.snapshot()).values():
         note(text)
     return stored
 

@@ -168,9 +168,13 @@ class Searcher:
     def search(self, snapshot: Snapshot, surrogate: Method, device: str | None, size: int, memory: Json) -> Search:
         record, (domain, points) = snapshot.record, pinned_domain(snapshot)
         coordinates = domain.coordinates(points)
-        contexts = [{name: point[name] for name in domain.space.contexts} for point in points]
-        proposed = zip(contexts, snapshot.trials, strict=True)
-        moved = domain.coordinates([(t.parameters or {}) | known for known, t in proposed if t.parameters != t.point])
+        moved = domain.coordinates(
+            [
+                (trial.parameters or {}) | {name: point[name] for name in domain.space.contexts}
+                for point, trial in zip(points, snapshot.trials, strict=True)
+                if trial.parameters != trial.point
+            ]
+        )
         return Search(
             domain=domain,
             region=self._region(snapshot, domain, np.concatenate([coordinates, moved]), size),

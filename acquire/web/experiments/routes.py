@@ -9,14 +9,13 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from acquire.data.cells.wild_values import noting_new
 from acquire.errors import InputError
 from acquire.loops.core.budget import budget_left
 from acquire.loops.core.status import status
 from acquire.loops.tuning.campaign import TuningCampaign
 from acquire.loops.tuning.findings.advice import sentence
 from acquire.loops.tuning.results.answers import TrialReader
-from acquire.loops.tuning.results.wild_results import wild_result_notes
+from acquire.loops.tuning.results.wild_results import noting_wild_results
 from acquire.notes import gathered_notes
 from acquire.storage.backend import retried
 from acquire.storage.records import Json
@@ -99,7 +98,7 @@ def _sheet_maker(campaign: Any) -> Callable[[Store], Sheet[Any]]:
 @retried
 def _save(campaign: Any, edits: dict[str, Edit]) -> dict[str, Json]:
     sheet_in, is_tuning = _sheet_maker(campaign), isinstance(campaign, TuningCampaign)
-    naming_wild_results = noting_new(lambda: wild_result_notes(campaign._stored)) if is_tuning else nullcontext()
+    naming_wild_results = noting_wild_results(campaign._stored) if is_tuning else nullcontext()
     with naming_wild_results, campaign._database.write() as store:
         editor = Editor(sheet_in(store), store, campaign._id)
         return {id: editor.outcome_of(id, edit) for id, edit in edits.items()}

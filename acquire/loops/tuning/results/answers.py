@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import TypeGuard
 
 import numpy as np
@@ -58,7 +59,8 @@ class TrialReader(Reader):
         self.id_name = (settings.table or {}).get("id_column") or "id"
         self.free_names = list(rows.candidates.shown) if rows else []
         # A batch also shows the parameters that the space has lost.
-        former = {name: None for trial in self._snapshot.trials for name in trial.point if name not in self.read_names}
+        used = dict.fromkeys(chain.from_iterable(trial.point for trial in self._snapshot.trials))
+        former = [name for name in used if name not in self.read_names]
         self._reasons = reason_names(self._snapshot)
         self.shown_names = [*self.free_names, *former, *self._reasons] if is_batch else []
 
