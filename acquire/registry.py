@@ -177,6 +177,14 @@ def import_named(name: str, folder: str) -> Any:
     return pkgutil.resolve_name(name)
 
 
+def import_or_refuse(name: str, folder: str, label: str) -> Any:
+    """Import a user's `module:attribute`, or refuse it. `label` names the choice in the message."""
+    try:
+        return import_named(name, folder)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{label} cannot be imported ({error}). Check its module:attribute.") from None
+
+
 def _built_ins(kind: str, role: Role, ending: str = "") -> Iterator[type[Any]]:
     """Yield the built-in methods that serve a kind of campaign, and whose file names have that ending."""
     from acquire.surrogates.base import ServesKinds
@@ -226,28 +234,22 @@ def _stored_name(kind: str, role: Role, choice: object) -> str:
     return name
 
 
-def _load(settings: HasMethods, role: Role, name: str, method_objects: object | None) -> Method:
+def _load(settings: HasMethods, role: Role, name: str, method_object: object | None) -> Method:
     """Load a method, with its default settings."""
     if name == "auto":
         own = settings.default_method(role) if isinstance(settings, _HasDefaults) else None
         name = own or _AUTO[settings.kind].get(role) or task_named(cast(_HasTask, settings).task).strategy
     if built_in := _built_in(settings.kind, role, name):
         return Method(role, name, built_in())
-    if name.startswith("<"):
-        if method_objects is None:
-            raise InputError(
-                f"This campaign's {role} is a Python object, {name[1:-1]}. "
-                f"Pass it again as acquire.resume(..., {role}=...), or choose another with --{role}."
-            )
-        found = method_objects
-    else:
-        try:
-            found = import_named(name, settings.folder)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"--{role} {name} cannot be imported ({error}). Check its module:attribute.") from None
+    label, is_object = f"--{role} {name}", name.startswith("<")
+    if is_object and method_object is None:
+        raise InputError(
+            f"This campaign's {role} is a Python object, {name[1:-1]}. "
+            f"Pass it again as acquire.resume(..., {role}=...), or choose another with --{role}."
+        )
+    found = method_object if is_object else import_or_refuse(name, settings.folder, label)
     from acquire.adapters import adapted, instance_of
 
-    label = f"--{role} {name}"
     instance = _for_kind(instance_of(found, label), settings.kind, role, label)
     return Method(role, name, adapted(instance, role, settings.kind, label))
 

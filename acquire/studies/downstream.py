@@ -19,7 +19,7 @@ from acquire.errors import AcquireError, InputError
 from acquire.evaluation.metrics import classification_metrics, regression_metrics
 from acquire.loops.labelling.create import Draft
 from acquire.loops.labelling.stored import test_schema
-from acquire.registry import import_named
+from acquire.registry import import_or_refuse
 from acquire.surrogates.estimator import check_sort, fitted_copy
 from acquire.tasks import task_named
 
@@ -84,10 +84,7 @@ class DownstreamModel:
 
 
 def _estimator(model: object, label: str) -> Estimator:
-    try:
-        found = import_named(model.strip(), os.getcwd()) if isinstance(model, str) else model
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{label} cannot be imported ({error}). Check its module:attribute.") from None
+    found = import_or_refuse(model.strip(), os.getcwd(), label) if isinstance(model, str) else model
     if not isinstance(estimator := instance_of(found, label), Estimator):
         raise InputError(f"{label} is no scikit-learn estimator. Name one, such as sklearn.svm:SVC.")
     return estimator
