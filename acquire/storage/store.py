@@ -38,7 +38,7 @@ from acquire.storage.tables import answers, assignments, campaigns, chunks, part
 
 LEASE_SECONDS = 60.0
 _CHUNK_BYTES = 32 * 2**20
-_KEYS_IN_A_QUERY = 900
+KEYS_IN_A_QUERY = 900
 # Nearly every transaction asks this, and to build a query takes longer than to run it.
 _LATEST_REVISION = select(func.max(proposals.c.revision)).where(proposals.c.campaign_id == bindparam("campaign"))
 
@@ -264,7 +264,7 @@ class Store:
 
     def annotated_answers(self, campaign: int, keys: Collection[str]) -> list[AnswerRecord]:
         """Return the entries with parameters or a remark. With many `keys`, those of other proposals come too."""
-        which = next(_having_keys(campaign, keys if len(keys) <= _KEYS_IN_A_QUERY else None), ())
+        which = next(_having_keys(campaign, keys if len(keys) <= KEYS_IN_A_QUERY else None), ())
         return self._log(campaign, answers.c.parameters.is_not(None) | answers.c.remark.is_not(None), *which)
 
     def progress(self, campaign: int, keys: Collection[str]) -> list[AnswerRecord]:
@@ -333,5 +333,5 @@ def _having_keys(campaign: int, keys: Collection[str] | None) -> Iterator[tuple[
     if keys is None:
         yield (proposals.c.campaign_id == campaign,)
     ordered = list(keys or ())
-    for start in range(0, len(ordered), _KEYS_IN_A_QUERY):
-        yield proposals.c.campaign_id == campaign, proposals.c.key.in_(ordered[start : start + _KEYS_IN_A_QUERY])
+    for start in range(0, len(ordered), KEYS_IN_A_QUERY):
+        yield proposals.c.campaign_id == campaign, proposals.c.key.in_(ordered[start : start + KEYS_IN_A_QUERY])

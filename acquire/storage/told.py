@@ -5,13 +5,12 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import func, insert, select
 
-from acquire.storage.store import Store
+from acquire.storage.store import KEYS_IN_A_QUERY, Store
 from acquire.storage.tables import added_cells, told_files
 
 Cells = dict[str, dict[str, str]]
 """Text by id, and then by column."""
 
-_KEYS_IN_A_QUERY = 900
 _EXPORT = "/export"
 """The `name` under which exports are recorded, each with its checksum as its `layout`. No told file has this name."""
 
@@ -45,7 +44,7 @@ def cell_log(store: Store, campaign: int, keys: Collection[str] | None = None) -
     """Return the added cells in the order stored. With many `keys`, those of other rows come too."""
     query = select(*(added_cells.c[field.name] for field in fields(AddedCell)))
     query = query.where(added_cells.c.campaign_id == campaign).order_by(added_cells.c.id)
-    if keys is not None and len(keys) <= _KEYS_IN_A_QUERY:
+    if keys is not None and len(keys) <= KEYS_IN_A_QUERY:
         query = query.where(added_cells.c.key.in_(list(keys)))
     return [AddedCell(*row) for row in store.connection.execute(query)]
 
