@@ -126,8 +126,8 @@ def export(
         raise acquire.InputError("export needs something to write. Add --out labels.csv, or --model DIR.")
     campaign = acquire.resume(flags.one_name(bare_name, name), db=db)
     done: dict[str, Any] = {"name": campaign.name, "file": out, "rows": None, "model": model}
-    tuning = campaign if isinstance(campaign, acquire.TuningCampaign) else None
-    labelling = flags.labelling(campaign, "--all") if every_row and tuning is None else None
+    writes_all_trials = every_row and isinstance(campaign, acquire.TuningCampaign)
+    labelling = flags.labelling(campaign, "--all") if every_row and not writes_all_trials else None
     if model is not None:
         from acquire.models.folder import writable_folder
 
@@ -136,34 +136,39 @@ def export(
         fitted = flags.with_model(campaign).model(device=device, **options)
     if labelling is not None:
         done["rows"], status = len(labelling.export(out, all=True, device=device)), campaign.status()
-        answered = [own["answered"] for own in (status["targets"] or {}).values()] or [status["done"] + status["known"]]
-        done["dataset_error"], guessed = status["dataset_error"], done["rows"] - min(answered)
-        output.say(f"Wrote {counted(done['rows'], 'row')} to {out}; the model labelled {guessed:,}.", stderr=as_json)
-        if guessed and task_named(status["task"]).has_one_class:
-            error = counted_labels(status).get("dataset_error", "unchecked; --until error=0.02 would bound the error")
-            output.say(f"The whole data set: {error}.", stderr=as_json)
-    elif every_row and tuning is not None:
-        done["rows"] = len(tuning.export(out, all=True))
+        done["dataset_error"] = status["dataset_error"]
+        _say_all_rows_written(status, done["rows"], out, stderr=as_json)
+    elif writes_all_trials:
+        done["rows"] = len(flags.tuning(campaign, "--all").export(out, all=True))
         output.say(f"Wrote {counted(done['rows'], 'trial')} to {out}.", stderr=as_json)
     elif out is not None:
         done["rows"], noun = len(campaign.export(out)), views.noun(campaign.status())
         output.say(f"Wrote {counted(done['rows'], _EXPORTED[noun])} to {out}.", stderr=as_json)
     if model is not None:
         fitted.save(model)
-        done["about"] = about = fitted.about
-        audit = f", with {counted(about['audit_rows'], 'random row')} to calibrate by" * bool(about["audit_rows"])
-        output.say(
-            f"Wrote {about['surrogate']}, fitted on {counted(about['labels'], 'answer')}{audit}, to {model}.",
-            stderr=as_json,
-        )
-        if quality := about.get("quality"):
-            rows = counted(quality["rows"], f"{quality['source']} row")
-            output.say(" ".join([f"It has {estimate(quality)} on {rows}.", *quality["notes"]]), stderr=as_json)
-        output.say(
-            f"Use it with: {as_typed(['acquire', 'predict', 'FILE', '--model', model])} --out FILE", stderr=as_json
-        )
+        done["about"] = fitted.about
+        _say_model_written(done["about"], model, stderr=as_json)
     if as_json:
         output.document(done)
+
+
+def _say_all_rows_written(status: views.Json, rows: int, out: str | None, *, stderr: bool) -> None:
+    answered = [own["answered"] for own in (status["targets"] or {}).values()] or [status["done"] + status["known"]]
+    guessed = rows - min(answered)
+    output.say(f"Wrote {counted(rows, 'row')} to {out}; the model labelled {guessed:,}.", stderr=stderr)
+    if guessed and task_named(status["task"]).has_one_class:
+        error = counted_labels(status).get("dataset_error", "unchecked; --until error=0.02 would bound the error")
+        output.say(f"The whole data set: {error}.", stderr=stderr)
+
+
+def _say_model_written(about: views.Json, folder: str, *, stderr: bool) -> None:
+    labels = counted(about["labels"], "answer")
+    audit = f", with {counted(about['audit_rows'], 'random row')} to calibrate by" if about["audit_rows"] else ""
+    output.say(f"Wrote {about['surrogate']}, fitted on {labels}{audit}, to {folder}.", stderr=stderr)
+    if quality := about.get("quality"):
+        rows = counted(quality["rows"], f"{quality['source']} row")
+        output.say(" ".join([f"It has {estimate(quality)} on {rows}.", *quality["notes"]]), stderr=stderr)
+    output.say(f"Use it with: {as_typed(['acquire', 'predict', 'FILE', '--model', folder])} --out FILE", stderr=stderr)
 
 
 @app.command()
