@@ -138,7 +138,7 @@ def add(
 
 def _report(campaign: "flags.Campaign", db: str | None, counts: dict[str, Any], summary: str, as_json: bool) -> None:
     status = campaign.status()
-    is_batch_done = isinstance(campaign, acquire.TuningCampaign) and not status["pending"]
+    is_batch_done = status["kind"] == "tuning" and not status["pending"]
     if is_batch_done:
         status["advice"] = flags.tuning(campaign, "advice").advise()
     if as_json:
