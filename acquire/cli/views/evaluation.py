@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from acquire.cli.output import say, table
-from acquire.cli.views.labelling import metric
+from acquire.cli.views.labelling import metric, with_interval
 from acquire.errors import counted
 from acquire.evaluation.metrics import SHARES
 from acquire.tasks import task_named
@@ -62,8 +62,7 @@ def _section(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]
 
 
 def _estimate(result: Json, name: str) -> str:
-    low, high = (metric(name, end) for end in result["interval"])
-    return f"{metric(name, result[name])} ({low} to {high})"
+    return with_interval(name, result[name], result["interval"])
 
 
 def _known(name: str, value: float | None) -> str:

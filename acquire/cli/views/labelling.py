@@ -1,6 +1,6 @@
 """Words, for a person, how good a model and its labels are."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from acquire.cli.output import say, table
@@ -19,10 +19,13 @@ def metric(name: str, value: float) -> str:
     return f"{value:.1%}" if name in SHARES else f"{value:.4g}"
 
 
+def with_interval(name: str, value: float, interval: Sequence[float]) -> str:
+    low, high = (metric(name, end) for end in interval)
+    return f"{metric(name, value)} ({low} to {high})"
+
+
 def estimate(quality: Json) -> str:
-    name = quality["metric"]
-    low, high = (metric(name, end) for end in quality["interval"])
-    return f"{quality['name']} {metric(name, quality['value'])} ({low} to {high})"
+    return f"{quality['name']} {with_interval(quality['metric'], quality['value'], quality['interval'])}"
 
 
 def quality_lines(status: Json) -> dict[str, str]:
@@ -155,8 +158,10 @@ def show_comparison(comparison: Json) -> None:
     steps = sorted({labels for curve in curves for labels in curve})
 
     def cell(point: Json | None) -> str:
-        ends = " to ".join(metric(name, end) for end in point["interval"] or ()) if point else ""
-        return metric(name, point["mean"]) + f" ({ends})" * bool(ends) if point else ""
+        if not point:
+            return ""
+        mean, interval = point["mean"], point["interval"]
+        return with_interval(name, mean, interval) if interval else metric(name, mean)
 
     stride = len(steps) // (_MOST_CURVE_ROWS + 1) + 1
     shown = sorted(steps[::-stride])  # Counted from the end, to keep the last.
