@@ -26,9 +26,10 @@ class Prompt:
     def run(self) -> None:
         """Ask until the person quits, or nothing is left to ask."""
         say("Type each answer and press Enter. Or type skip, undo or quit (:s, :u, :q).", stderr=True)
-        if self.campaign.status()["targets"]:
+        status = self.campaign.status()
+        if status["targets"]:
             say("Enter alone leaves a target unanswered.", stderr=True)
-        if instructions := self.campaign.status()["instructions"]:
+        if instructions := status["instructions"]:
             say(f"\n{instructions}", stderr=True)
         while self._queue or self._refill():
             status = self.campaign.status()
@@ -93,21 +94,28 @@ class Prompt:
                     self._apply(command, row)
                     return command
                 if not self.campaign.tell({row.id: {target: typed}}, by=self.by)["empty"]:
-                    self._handled += [row] * (self._handled[-1:] != [row])
+                    if not self._is_begun(row):
+                        self._handled.append(row)
                     return "answer"
                 if may_pass:
                     return ""
             except InputError as error:
                 say(str(error), stderr=True, style="red")
 
+    def _is_begun(self, row: Proposal) -> bool:
+        """Return whether one of the row's targets has just been answered."""
+        return self._handled[-1:] == [row]
+
     def _apply(self, command: str, row: Proposal) -> None:
         """Undo or skip. If some of this row's targets are answered, undo takes those back, and skip keeps them."""
-        is_begun = self._handled[-1:] == [row]
+        is_begun = self._is_begun(row)
         if command == "undo":
             if not self._handled:
                 raise InputError("Nothing to undo since this prompt started. `acquire tell` corrects older answers.")
             self.campaign.undo(self._handled[-1].id, by=self.by)
-            self._queue[:is_begun] = [self._handled.pop()]
+            undone = self._handled.pop()
+            if not is_begun:  # A row that is begun is still first in the queue.
+                self._queue.insert(0, undone)
             return
         if not is_begun:
             self.campaign.skip(row.id, by=self.by)
