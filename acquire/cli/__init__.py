@@ -23,7 +23,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        with _interrupts_as_such():
+        with _restoring_keyboard_interrupt():
             from acquire.cli.run import run
 
             status = run(arguments, as_json=as_json)
@@ -35,8 +35,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 
 
 @contextmanager
-def _interrupts_as_such() -> Iterator[None]:
-    """Turn any error after Ctrl-C back into one. A compiled module that is loading raises ImportError in its place."""
+def _restoring_keyboard_interrupt() -> Iterator[None]:
+    """Turn any error after Ctrl-C into KeyboardInterrupt. A compiled module that is loading raises ImportError."""
     if threading.current_thread() is not threading.main_thread() or (
         signal.getsignal(signal.SIGINT) is not signal.default_int_handler
     ):
@@ -60,7 +60,7 @@ def _interrupts_as_such() -> Iterator[None]:
 
 
 def _say_interrupted(*, as_json: bool) -> None:
-    """As `output.error` does, whose libraries may be half imported."""
+    """Print the message without `output.error`, whose libraries may be half imported."""
     import json
 
     message = "Interrupted. Every answer so far is stored; `acquire resume` carries on."

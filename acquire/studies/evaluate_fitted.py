@@ -10,6 +10,7 @@ from acquire.data.pools.pool import Part
 from acquire.devices import falling_back
 from acquire.encoders.embedding_cache import Cache
 from acquire.errors import InputError, counted
+from acquire.loops.labelling.campaign import LabellingCampaign
 from acquire.loops.labelling.settings import LabellingSettings
 from acquire.loops.labelling.snapshot import Snapshot
 from acquire.loops.labelling.stored import rows_of
@@ -24,7 +25,7 @@ from acquire.studies.test_set import TestSetReader
 
 @falling_back
 def evaluate_campaign(campaign: Any, reader: TestSetReader, device: str | None, target: str | None) -> Json:
-    if not hasattr(campaign, "review"):
+    if not isinstance(campaign, LabellingCampaign):
         raise InputError(f"evaluate takes a labelling campaign, and {campaign.name!r} is none. See `acquire report`.")
     return evaluate_model(campaign.model(device=device), reader, Snapshot.of(campaign._stored), target)
 

@@ -19,7 +19,6 @@ from acquire.loops.labelling.create import extra_part
 from acquire.loops.labelling.settings import LabellingSettings
 from acquire.loops.labelling.stored import test_schema
 from acquire.notes import note
-from acquire.tasks import task_named
 
 MOST_GROUPS = 100
 
@@ -78,9 +77,8 @@ class TestSetReader:
             part = extra_part("targets", read_source(self.ood, settings.columns), pool, settings, classes)
             ood.append(replace(test, parts=[part]))
         answers = list(map(settings.read_label, test.labels.to_pylist()))
-        if unknown := sorted(
-            task_named(settings.task).classes_in(answers).keys() - task_named(settings.task).classes_in(classes)
-        ):
+        task = settings.target_task
+        if unknown := sorted(task.classes_in(answers).keys() - task.classes_in(classes)):
             note(f"The model has no class {listed(unknown, 5)}, so those test rows count as missed. See --hold-out.")
         return TestRows(test, answers, self._groups(test), ood, name)
 
@@ -104,7 +102,7 @@ def groups_of(cells: list[str], column: str) -> list[str]:
 def without_classes(pool: Pool, names: Sequence[str], settings: LabellingSettings) -> Pool:
     if not names:
         return pool
-    if not (task := task_named(settings.task)).has_one_class:
+    if not (task := settings.target_task).has_one_class:
         raise InputError(f"--hold-out names classes, and this is {task.title}. Use --ood.")
     held = read_classes(names, lambda _: "--hold-out", pool.distinct_labels, closed=False)
     return replace(pool, parts=[pool.parts[0].take(np.flatnonzero(~np.isin(pool.labels.to_pylist(), np.array(held))))])

@@ -83,7 +83,8 @@ def plan_rewards(
             plan.answers.append(AnswerRecord(id, "done", {REWARD: reward}, source))
             if "arrival" not in choice.reason:
                 plan.reasons[id] = choice.reason | {"arrival": arrived + len(plan.reasons)}
-        seen |= {} if reward is None else {id: reward}
+        if reward is not None:
+            seen[id] = reward
     return plan
 
 

@@ -53,9 +53,8 @@ class BatchFiles(ABC):
         path = writable_path(out, other_formats)
         if not path.exists():
             return path
-        if path.resolve() == self.stored.database.path or str(path.resolve()) == self.stored.record().settings.get(
-            "source"
-        ):
+        resolved = path.resolve()
+        if resolved == self.stored.database.path or str(resolved) == self.stored.record().settings.get("source"):
             raise InputError(f"{path} is this campaign's input or database. Name another file with --out.")
         if awaited := self._state(path).awaited:
             raise InputError(

@@ -50,13 +50,14 @@ def undo(store: Store, campaign: int, ids: Sequence[str], person: str | None = N
 def _asked_for(store: Store, campaign: int, ids: Sequence[str], action: str) -> list[ProposalRecord]:
     proposals = store.proposals_by_key(campaign, ids)
     for id in ids:
-        # A trial that was told or imported can be taken back. A pool's row would keep the label that it came with.
-        is_free = id in proposals and (
-            proposals[id].parameters is not None or proposals[id].reason.keys() & _NEVER_GIVEN
-        )
-        if id not in proposals or (proposals[id].round is None and not is_free):
+        if id not in proposals or _is_unasked_row(proposals[id]):
             raise InputError(f"Id {id!r} was never asked for, so it cannot be {action}. Check the id.")
     return list(proposals.values())
+
+
+def _is_unasked_row(proposal: ProposalRecord) -> bool:
+    """Return whether it is a pool's row that no round asked for. A told or imported trial can be taken back."""
+    return proposal.round is None and proposal.parameters is None and _NEVER_GIVEN.isdisjoint(proposal.reason)
 
 
 def _move(

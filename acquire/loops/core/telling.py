@@ -103,7 +103,8 @@ class Telling:
             if is_same_cell(old, value) or (old and all(self.is_outdated(r, column) for r in rows.values())):
                 continue
             new.append(AddedCell(key, name, value, self._source, people[row] or None if people else None))
-            replaced += [f"{name} {old[:40]!r} for id {key!r}"] * bool(old)
+            if old:
+                replaced.append(f"{name} {old[:40]!r} for id {key!r}")
         self._note_added(new, exported)
         storage.add_cells(self._store, self._campaign, new)
         if replaced:

@@ -154,7 +154,7 @@ class Reader(ABC):
                 if name not in columns:
                     columns[name] = [""] * len(rows)
                 columns[name][number] = cell
-        return self._sorted(f"the {self.noun}s", columns, place, None)
+        return self._assign_roles(f"the {self.noun}s", columns, place, None)
 
     def from_table(self, table: Table) -> Told:
         columns = {name: table.text(name) for name in table.columns}
@@ -163,9 +163,9 @@ class Reader(ABC):
         if is_index and first not in (*self.read_names, *self.shown_names, self.id_name):
             note(f"{table.source}: left out the first column, which has no name and only numbers the rows.")
             del columns[first]
-        return replace(self._sorted(table.source, columns, table.place, table), decimal=comma_of(table))
+        return replace(self._assign_roles(table.source, columns, table.place, table), decimal=comma_of(table))
 
-    def _sorted(self, source: str, given: TextColumns, place: Place, table: Table | None) -> Told:
+    def _assign_roles(self, source: str, given: TextColumns, place: Place, table: Table | None) -> Told:
         """Give each column its role."""
         read = [*self.answer_names, *self.read_names]
         expected = {"id", self.id_name, *read, *self.shown_names}
@@ -191,11 +191,8 @@ class Reader(ABC):
 
         ours = {meant: given[found] for found, meant in names.items() if found != id_column}
         shown = {name: cells for name, cells in ours.items() if name not in read}
-        if id_column and shown.get("id") not in (
-            None,
-            ids,
-            given[id_column],
-        ):  # It is the unrelated one, which a batch shows under another name.
+        if id_column and shown.get("id") not in (None, ids, given[id_column]):
+            # This is the table's unrelated `id` column, which a batch shows under another name.
             written["id"] = [cell_text(cell) for cell in self.written(ids).get("id (original)", ids)]
         else:
             written.pop("id", None)
