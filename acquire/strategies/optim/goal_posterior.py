@@ -48,7 +48,8 @@ class GoalPosterior(MultiOutputPosterior):
         return self.factors.shape[1]
 
     def expecting(self, x: Tensor) -> Self:
-        return replace(super().expecting(x), plain=self.plain.expecting(x))
+        plain = self.plain.expecting(x)
+        return replace(self, plain=plain, informed=plain.informed, pending=plain.pending)
 
     def without_pending(self) -> Self:
         return replace(super().without_pending(), plain=self.plain.without_pending())
