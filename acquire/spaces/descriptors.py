@@ -35,7 +35,7 @@ def read_descriptors(name: str, values: Sequence[Value], source: object) -> dict
             raise InputError(f"{place}: the descriptor {column!r} has no number. Fill it in, or drop the column.")
         descriptors[column] = found.tolist()
     if not descriptors and (smiles := _smiles_column(table, key)):
-        return checked_descriptors(name, list(map(value_text, values)), [table.text(smiles)[row] for row in rows])
+        return checked_descriptors(name, list(map(value_text, values)), table.take(rows).text(smiles))
     if not descriptors:
         raise InputError(f"{owner} has no column of numbers or of SMILES. Add one for each property.")
     if unused := [column for column in kinds if column not in descriptors]:
@@ -57,7 +57,7 @@ def read_smiles(name: str, values: Sequence[Value], source: object) -> dict[str,
     key, rows = _rows_of(table, values, owner)
     if (column := _smiles_column(table, key)) is None:
         raise InputError(f"{owner} has no column of them. Add one named 'smiles'.")
-    return checked_descriptors(name, texts, [table.text(column)[row] for row in rows])
+    return checked_descriptors(name, texts, table.take(rows).text(column))
 
 
 def _smiles_column(table: Table, key: str) -> str | None:
