@@ -28,17 +28,18 @@ Record = dict[str, str]
 
 
 def tasks_of(columns: Columns, targets: Collection[str], images: Collection[str]) -> bytes:
-    """`images` are the columns of paths, which become URLs of Label Studio's own file server."""
+    """Make a task of each row, as JSON. The paths in the columns `images` become URLs of Label Studio's file server."""
+    root = _document_root()
 
     def data(row: Mapping[str, Any]) -> dict[str, Any]:
         cells = {name: "" if cell is None else cell for name, cell in row.items() if name not in targets}
-        return {OUR_ID: row["id"]} | cells | {name: _image_url(Path(cells[name])) for name in images}
+        return {OUR_ID: row["id"]} | cells | {name: _image_url(Path(cells[name]), root) for name in images}
 
     tasks = [{"data": data(row)} for row in to_rows(columns)]
     if images and tasks:
         inform(
             "Label Studio shows these pictures if it runs with LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true and "
-            f"LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={_document_root()}, and their folder is a local storage there."
+            f"LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={root}, and their folder is a local storage there."
         )
     return json.dumps(tasks, indent=1).encode()
 
@@ -198,8 +199,8 @@ def _document_root() -> Path:
     return Path(next(filter(None, map(os.environ.get, names)), os.sep)).resolve()
 
 
-def _image_url(path: Path) -> str:
-    root = _document_root() if path.is_relative_to(_document_root()) else Path(path.anchor)
-    if root != _document_root():
-        note(f"Label Studio cannot show pictures outside its document root, {_document_root()}.")
+def _image_url(path: Path, root: Path) -> str:
+    if not path.is_relative_to(root):
+        note(f"Label Studio cannot show pictures outside its document root, {root}.")
+        root = Path(path.anchor)
     return f"/data/local-files/?d={quote(path.relative_to(root).as_posix())}"
