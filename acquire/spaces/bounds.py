@@ -10,21 +10,25 @@ from acquire.errors import InputError
 from acquire.settings import Checked
 
 
-class Bounds(Checked):
-    """The values that a result can take. Either side may be open."""
+class Span(Checked):
+    """The numbers from `low` to `high`. An end that is None is infinite."""
 
     low: float | None = None
     high: float | None = None
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+
+
+class Bounds(Span):
+    """The values that a result can take. Either side may be open."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.ends[0] >= self.ends[1]:
             raise ValueError("low must be below high")
         return self
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
 
 
 def read_bounds(given: object) -> dict[str, Bounds]:

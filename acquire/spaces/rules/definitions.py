@@ -1,20 +1,18 @@
 """Defines `forbid`, `at_most` and the windows of `match`, in plain Python so that `status` can apply them."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import model_validator
 
 from acquire.settings import Checked
+from acquire.spaces.bounds import Span
 from acquire.spaces.parameters import Value, is_number, value_key, value_text
 
 
-class Interval(Checked):
-    """The numbers between two ends. An end that is None is infinite, and an open one is not included."""
+class Interval(Span):
+    """The numbers between two ends. An open end is not included."""
 
-    low: float | None = None
-    high: float | None = None
     low_open: bool = False
     high_open: bool = False
 
@@ -22,10 +20,6 @@ class Interval(Checked):
         above = [] if self.low is None else [f"{'>' if self.low_open else '>='} {self.low:g}"]
         below = [] if self.high is None else [f"{'<' if self.high_open else '<='} {self.high:g}"]
         return " and ".join(above + below)
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
 
     def holds(self, numbers: Any, slack: float = 0.0) -> Any:
         """Test a number, or each of an array. One within `slack` of an end counts as lying on it."""
@@ -84,11 +78,8 @@ class AtMost(Checked):
 Rule = Forbidden | AtMost
 
 
-class Window(Checked):
+class Window(Span):
     """Where a result should lie. For a single value `low` equals `high`, and an open side is None."""
-
-    low: float | None = None
-    high: float | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -100,10 +91,6 @@ class Window(Checked):
         if self.low is None or self.high is None:
             return f"at most {self.high:g}" if self.low is None else f"at least {self.low:g}"
         return f"near {self.low:g}" if self.low == self.high else f"from {self.low:g} to {self.high:g}"
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
 
     def distance(self, result: float) -> float:
         # Rounded, so that 6.9 and 7.1 are equally near to 7.
