@@ -84,6 +84,10 @@ class Range(_Parameter):
         return self
 
     @property
+    def is_quantity(self) -> bool:
+        return True
+
+    @property
     def spacing(self) -> float | None:
         """The distance between values, which start at `low`. None if they are continuous."""
         return self.step or (1.0 if self.type == "int" else None)
@@ -135,6 +139,11 @@ class Choice(_Parameter):
         return self.is_numeric and not self.descriptors if self.ordered is None else self.ordered
 
     @property
+    def is_quantity(self) -> bool:
+        """Whether the values are ordered numbers, as a range's are."""
+        return self.is_numeric and self.is_ordered
+
+    @property
     def count(self) -> int:
         return len(self.values)
 
@@ -143,7 +152,7 @@ class Choice(_Parameter):
 
     def spans(self, value: Value) -> bool:
         """Return whether this is one of the values, or a number between ordered ones, such as a weighed amount."""
-        if self.is_ordered and self.is_numeric and is_number(value):
+        if self.is_quantity and is_number(value):
             return min(self.values) <= value <= max(self.values)  # type: ignore[type-var,operator]
         return self.holds(value)
 

@@ -239,8 +239,7 @@ def _check_fidelity(space: Space) -> None:
 def _check_constraints(space: Space) -> None:
     for linear in space.linear:
         for name in linear.weights:
-            parameter = space.parameters[name]
-            if isinstance(parameter, Choice) and not (parameter.is_numeric and parameter.is_ordered):
+            if not space.parameters[name].is_quantity:
                 raise InputError(
                     f"The constraint {linear.text!r} names {name!r}, which is no ordered number. Leave it out."
                 )

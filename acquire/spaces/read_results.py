@@ -97,7 +97,7 @@ def _choice(
     ]
     if len(alike) == 1:
         return alike[0]
-    if not alike and parameter.is_numeric and parameter.is_ordered and len(readings) == 1 and math.isfinite(*readings):
+    if not alike and parameter.is_quantity and len(readings) == 1 and math.isfinite(*readings):
         return plain_number(readings.pop())
     raise InputError(
         f"{place(cells.index(cell))}: {cell!r} is not {'just one' if alike else 'one'} of the values of {name!r}. "

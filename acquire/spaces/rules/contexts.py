@@ -8,7 +8,7 @@ import numpy as np
 from acquire.data.cells.text import cell_text
 from acquire.errors import InputError, suggest
 from acquire.spaces.axes import OrderedAxis
-from acquire.spaces.parameters import Choice, Point, Range, Value, is_number, value_text
+from acquire.spaces.parameters import Choice, Point, Value, is_number, value_text
 from acquire.spaces.read_results import Empty, read_values
 from acquire.spaces.rules.read import parameter_named
 from acquire.spaces.space import Space
@@ -40,7 +40,7 @@ def typical(space: Space, points: Sequence[Mapping[str, Value]]) -> Point:
     found: Point = {}
     for name in space.contexts:
         parameter, seen = space.parameters[name], [point[name] for point in points if name in point]
-        if isinstance(parameter, Range) or (parameter.is_numeric and parameter.is_ordered):
+        if parameter.is_quantity:
             numbers = [value for value in seen if isinstance(value, int | float) and is_number(value)]
             seen = [statistics.median_low(numbers)] if numbers else []
         else:

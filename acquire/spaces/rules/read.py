@@ -164,7 +164,7 @@ def _at_most(entry: object, parameters: Mapping[str, Parameter]) -> AtMost:
         parameter = parameters[name]
         if name in names[:place]:
             raise InputError(f"{owner} names {name!r} twice. Remove one.")
-        if parameter.context or (isinstance(parameter, Choice) and not (parameter.is_numeric and parameter.is_ordered)):
+        if parameter.context or not parameter.is_quantity:
             raise InputError(f"{owner} names {name!r}, which is no amount that acquire chooses. Leave it out.")
     return AtMost(count=int(count), of=names)
 
