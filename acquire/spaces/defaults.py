@@ -33,8 +33,7 @@ def default_point(space: Space) -> Point | None:
     if space.holds(point := _active(space, plain | given)):
         return point
     # Only constraints and rules can be in the way, so the parameters that have no default move to meet them.
-    constrained = {name for linear in space.linear for name in linear.weights}
-    constrained |= {name for rule in space.rules for name in rule.names}
+    constrained = space.constrained | {name for rule in space.rules for name in rule.names}
     free = constrained - given.keys()
     narrowed = domain.pinning(given)
     for coordinates in narrowed.sample(_TRIES, 0) if free else ():

@@ -230,8 +230,7 @@ def _check_fidelity(space: Space) -> None:
         )
     if names and len(space.parameters) == 1:
         raise InputError(f"The only parameter, {names[0]!r}, is a fidelity. Add one to choose.")
-    tied = {name for linear in space.linear for name in linear.weights}
-    tied |= {parent for parameter in space.parameters.values() for parent in parameter.when}
+    tied = space.constrained | {parent for parameter in space.parameters.values() for parent in parameter.when}
     if names and names[0] in tied:
         raise InputError(f"{names[0]!r} is a fidelity, so no constraint or `when` may name it. Leave it out of those.")
 

@@ -69,6 +69,11 @@ class Space(Checked):
     def linear(self) -> list[Linear]:
         return [linear for text in self.constraints for linear in read_constraint(text, self.parameters)]
 
+    @property
+    def constrained(self) -> set[str]:
+        """The parameters that a linear constraint names."""
+        return {name for linear in self.linear for name in linear.weights}
+
     @cached_property
     def requirements(self) -> list[Linear]:
         return [linear for text in self.require for linear in read_requirement(text)]

@@ -174,8 +174,7 @@ def _check_roles(space: Space) -> None:
         raise InputError(f"{both[0]!r} is both shared, which acquire chooses, and a context, which it does not.")
     if space.contexts and len(space.contexts) == len(space.parameters):
         raise InputError(f"Every parameter is a context: {listed(space.contexts)}. Add one to choose.")
-    tied = {name for linear in space.linear for name in linear.weights}
-    tied |= {name for child, p in space.parameters.items() if p.when for name in (child, *p.when)}
+    tied = space.constrained | {name for child, p in space.parameters.items() if p.when for name in (child, *p.when)}
     if name := next((name for name in space.contexts if name in tied), None):
         raise InputError(f"{name!r} is a context, so it goes with no constraint or `when`. Use `forbid` instead.")
     for name, parameter in space.parameters.items():
