@@ -42,10 +42,15 @@ def risk_of_look(look: int, risk: float) -> float:
     return risk * 4 / ((look + 3) * (look + 4))
 
 
+def binomial_chance(hits: int, rows: int, share: float) -> float:
+    """Return the chance of exactly `hits` among `rows`, for a share strictly between 0 and 1."""
+    ways = math.lgamma(rows + 1) - math.lgamma(hits + 1) - math.lgamma(rows - hits + 1)
+    return math.exp(ways + hits * math.log(share) + (rows - hits) * math.log1p(-share))
+
+
 def _upper_tail(hits: int, rows: int, share: float) -> float:
     """Return the chance of `hits` or more, for a share of at most hits / rows, where the terms only fall."""
-    ways = math.lgamma(rows + 1) - math.lgamma(hits + 1) - math.lgamma(rows - hits + 1)
-    term = total = math.exp(ways + hits * math.log(share) + (rows - hits) * math.log1p(-share))
+    term = total = binomial_chance(hits, rows, share)
     for count in range(hits, rows):
         term *= (rows - count) / (count + 1) * share / (1 - share)
         total += term

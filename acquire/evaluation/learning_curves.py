@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import norm, t
 
+from acquire.evaluation.forecasts import Floats
+
 Curve = list[dict[str, Any]]
 """For each number of `labels`, the `mean` over seeds and its 95% `interval`, which is None for one seed."""
 
@@ -16,8 +18,8 @@ def mean_curve(runs: Sequence[Mapping[int, float]], limits: tuple[float, float] 
     curve = []
     for labels in sorted(set.intersection(*map(set, runs))):
         values = np.array([run[labels] for run in runs])
-        mean, count = float(values.mean()), len(values)
-        reach = float(t.ppf(0.975, count - 1) * values.std(ddof=1) / count**0.5) if count > 1 else None
+        mean = float(values.mean())
+        reach = _half_width(values) if len(values) > 1 else None
         interval = None if reach is None else [max(mean - reach, limits[0]), min(mean + reach, limits[1])]
         curve.append({"labels": labels, "mean": mean, "interval": interval})
     return curve
@@ -52,6 +54,10 @@ def leads_beyond_chance(
         return False
     ours, theirs = (np.array([[run[step] for step in steps] for run in side]) for side in (runs, baselines))
     leads = sign * (ours - theirs).mean(axis=1)
-    of_seeds = t.ppf(0.975, len(leads) - 1) * leads.std(ddof=1) / len(leads) ** 0.5
     of_rows = norm.ppf(0.975) * (min(2 - ours.mean() - theirs.mean(), 1) / test_rows) ** 0.5 if test_rows else 0
-    return bool(leads.mean() > math.hypot(of_seeds, of_rows))
+    return bool(leads.mean() > math.hypot(_half_width(leads), of_rows))
+
+
+def _half_width(values: Floats) -> float:
+    """Return half the width of the 95% t interval of the values' mean."""
+    return float(t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5)

@@ -10,6 +10,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from acquire.evaluation.confidence_bounds import binomial_chance
+
 _MISSED_FOR_EACH_FIND = 10
 
 
@@ -88,6 +90,5 @@ def _chance_of_ever(finds: int, share: float, missed: int) -> float:
         return 1.0
     there, total = missed + finds, 0.0
     for seen in range(finds + 1):
-        ways = math.lgamma(there + 1) - math.lgamma(seen + 1) - math.lgamma(there - seen + 1)
-        total += (finds + 1 - seen) * math.exp(ways + seen * math.log(share) + (there - seen) * math.log1p(-share))
+        total += (finds + 1 - seen) * binomial_chance(seen, there, share)
     return total / share

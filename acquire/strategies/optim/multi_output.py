@@ -6,13 +6,13 @@ The GP is fitted whatever the surrogate is. It chooses the warp, and keeps a bat
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from acquire.evaluation.metrics import Z_90
 from acquire.seeds import derive_seed
 from acquire.spaces.axes import Floats
 from acquire.spaces.bounds import Bounds
@@ -25,7 +25,6 @@ from acquire.surrogates.gp._prior_mean import ShiftedPosterior, with_prior_means
 from acquire.surrogates.gp._warps import Warp
 from acquire.surrogates.gp.warped_gp import WarpedGP, WarpedPosterior
 
-_NINETY_PERCENT = NormalDist().inv_cdf(0.95)
 # A fit takes its scale, warp and kernel as known, so its interval for a new result is widened by 1 + this / results.
 # Fitted to seeds 0 to 11 of benchmarks/lab/intervals.py, which checks it on other seeds.
 _RESULTS_THAT_DOUBLE = 10
@@ -193,7 +192,7 @@ class MultiOutputPosterior:
     def predictions(self, x: Tensor, *, with_noise: bool) -> list[Json]:
         """Predict `[points, features]`: the median `prediction` of each target, and its 90% `interval`."""
         mean, deviation = self.without_pending().moments(x)
-        reach = _NINETY_PERCENT * (deviation.square() + self.noise(x) * with_noise).sqrt()
+        reach = Z_90 * (deviation.square() + self.noise(x) * with_noise).sqrt()
         if with_noise:
             reach = reach * x.new_tensor([1 + _RESULTS_THAT_DOUBLE / len(r.anchors) for r in self.responses])
         in_units = self._in_units(torch.stack([mean, mean - reach, mean + reach]))
