@@ -18,16 +18,19 @@ from acquire.strategies.selection.scored import SHORTLIST
 class Doubts:
     """The doubt in each candidate. A pick makes its likely tags commoner, and lowers the doubt of rows near it.
 
-    `logits` are `[candidates, tags]`, `points` `[candidates, features]`, and the tags' `counts` `[tags]`.
+    `logits` are `[rows, tags]`, `points` `[rows, features]`, and the tags' `counts` `[tags]`. The first `candidates`
+    rows can be chosen. The rest are pending, and count as picked.
     """
 
-    def __init__(self, logits: Tensor, points: Tensor, counts: Tensor, rarity: float) -> None:
+    def __init__(self, logits: Tensor, points: Tensor, counts: Tensor, rarity: float, candidates: int) -> None:
         self._doubts, self._chances, self._points = _doubt(logits), logits.sigmoid(), points
-        self._counts, self._rarity = counts, rarity
+        self._counts, self._rarity, self._candidates = counts, rarity, candidates
         self._usual_square_distance = 2 * float(points.var(0, correction=0).sum()) or 1.0
+        for pending in range(candidates, len(logits)):
+            self.pick(pending)
 
     def gains(self) -> Tensor:
-        return self._doubts @ self._counts**-self._rarity
+        return (self._doubts @ self._counts**-self._rarity)[: self._candidates]
 
     def pick(self, candidate: int) -> None:
         distances = (self._points - self._points[candidate]).square().sum(1) / self._usual_square_distance
@@ -59,24 +62,9 @@ class TagDoubt(Settings):
         scores = of_rows(request, lambda x: _doubt(logits(x)) @ weights, request.open_rows).double().numpy()
         kept = batch_rules.leaders(request, scores, max(SHORTLIST, request.size))
         rows = np.append(request.open_rows[kept], request.pending_rows)
-        doubts = Doubts(of_rows(request, logits, rows), learned(request, rows).cpu(), counts, self.rarity)
-        for pending in range(len(kept), len(rows)):
-            doubts.pick(pending)
-        picked = kept[batch_rules.greedy(_First(doubts, len(kept)), request.size)]
+        doubts = Doubts(of_rows(request, logits, rows), learned(request, rows).cpu(), counts, self.rarity, len(kept))
+        picked = kept[batch_rules.greedy(doubts, request.size)]
         return Batch(request.open_rows[picked].tolist(), scores[picked].tolist())
-
-
-class _First:
-    """Offers only the first `count` candidates."""
-
-    def __init__(self, doubts: Doubts, count: int) -> None:
-        self._doubts, self._count = doubts, count
-
-    def gains(self) -> Tensor:
-        return self._doubts.gains()[: self._count]
-
-    def pick(self, candidate: int) -> None:
-        self._doubts.pick(candidate)
 
 
 def _doubt(logits: Tensor) -> Tensor:
