@@ -62,8 +62,11 @@ class Tagging(Task):
     def map_classes(self, cell: str, change: Callable[[str], str]) -> str:
         from acquire.data.pools.tags import typed_tags
 
-        changed = list(map(change, tags := typed_tags(cell)))
-        return cell if changed == tags else SEPARATOR.join(changed) * all(changed)
+        tags = typed_tags(cell)
+        changed = list(map(change, tags))
+        if changed == tags:
+            return cell
+        return SEPARATOR.join(changed) if all(changed) else ""
 
     def note_doubtful_inference(self, labels: Sequence[str]) -> None:
         """Tagging is never inferred."""

@@ -116,7 +116,7 @@ def draft_of(path: Path) -> Iterator[Path]:
 
 def unwritable(path: Path, error: OSError) -> AcquireError:
     """Explain a failed write. Windows neither replaces nor renames a file that a program has open."""
-    advice = " If a program such as Excel has it open, close it there." * isinstance(error, PermissionError)
+    advice = " If a program such as Excel has it open, close it there." if isinstance(error, PermissionError) else ""
     return AcquireError(f"{path} could not be written ({error.strerror or error}). The campaign is intact.{advice}")
 
 

@@ -49,7 +49,7 @@ def infer_kinds(
     reasons |= bookkeeping_columns(table, [name for name in names if name not in reasons], answered, stated)
     for name in names:
         if reason := reasons.get(name):
-            fix = f" To learn from it, start with --types '{name}={kinds[name]}'." * (kinds[name] != "unused")
+            fix = "" if kinds[name] == "unused" else f" To learn from it, start with --types '{name}={kinds[name]}'."
             if reason == COUNTS_ROWS and is_prose(table.columns[name]):
                 fix = f" If it is text to learn from, start with --text '{name}'."
             note(f"Column {name!r} {reason}, so it is no feature.{fix}")

@@ -71,11 +71,13 @@ def same_papers(pool: Pool) -> list[list[int]]:
     # Those with a DOI come first, so that one without cannot join two different DOIs.
     for row in sorted(range(len(pool)), key=lambda row: not papers[row].doi):
         paper = papers[row]
-        keys = [key for key in (paper.doi, "".join(paper.title) * (len(paper.title) >= _LEAST_WORDS_IN_A_TITLE)) if key]
+        title = "".join(paper.title) if len(paper.title) >= _LEAST_WORDS_IN_A_TITLE else ""
+        keys = [key for key in (paper.doi, title) if key]
         first = next((other for key in keys for other in firsts[key] if paper.is_same_as(papers[other])), row)
         groups.setdefault(first, []).append(row)
-        for key in keys if first == row else ():
-            firsts[key].append(row)
+        if first == row:
+            for key in keys:
+                firsts[key].append(row)
     return [sorted(rows, key=lambda row: (-len(papers[row].abstract), row)) for rows in groups.values() if rows[1:]]
 
 

@@ -31,5 +31,5 @@ class Coverage(Scored):
 
     def _scorer(self, request: Request) -> Callable[[Tensor], Tensor]:
         draws, likelihood = request.model
-        outputs = request.predictive or draws if isinstance(likelihood, Categorical) else draws
+        outputs = (request.predictive or draws) if isinstance(likelihood, Categorical) else draws
         return lambda x: self.score(outputs(x), likelihood)
