@@ -1,4 +1,4 @@
-"""Maps each parameter as one coordinate of a point, and as the features that a model sees.
+"""Maps each parameter to one coordinate of a point, and to the features that a model sees.
 
 A coordinate is the number itself, or else the value's position among the choices. It is NaN where the parameter is
 inactive.

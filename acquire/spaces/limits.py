@@ -33,6 +33,7 @@ class Limit(float):
 
 
 def sign_of(result: object) -> str:
+    """Return `<` or `>` for a censored result, and '' for any other."""
     return result.sign if isinstance(result, Limit) else ""
 
 

@@ -160,7 +160,7 @@ class Space(Checked):
 
     @cached_property
     def _open_ended(self) -> frozenset[str]:
-        """The keys that mark a result as worse than a limit, by who knows how much."""
+        """The keys that mark a result as censored on its bad side, so that it may be far worse than its limit."""
         weights = [pair for need in self.requirements for pair in need.weights.items()]
         directions = [(name, sign) for name, sign in self.signs.items() if name not in self.match]
         directions += [(name, -weight) for name, weight in weights]

@@ -30,7 +30,8 @@ class Request:
     `draws` and `likelihood` are None only for a strategy whose `needs_model` is False. The model was fitted on
     `answers`, `[labels]`: standardised values, or numbers into `classes`. `audit_rows` join this batch, but will teach
     the model nothing. `targets` are the rows whose predictions matter, if they are not the pool's. `sought` is the
-    class that the campaign is to find, if any.
+    class that the campaign is to find, if any. `predictive` are functions like draws, whose equal mixture is the
+    prediction, and `learned` maps inputs to the model's own features; either is None if the surrogate has none.
 
     In a campaign with suggestions, `given_suggestions(function, rows)` applies a function of outputs to the predictions
     that also take each row's own suggestion into account.

@@ -38,7 +38,7 @@ def changed_cells(written: Sequence[str], returned: Sequence[str]) -> list[int]:
 
 
 def _is_rounded(exact: float, rounded: float) -> bool:
-    """With fewer than three digits, a shorter number is more likely a person's than a spreadsheet's."""
+    """Return whether `rounded` is `exact` to three digits or more. With fewer, a person more likely typed it."""
     return math.isclose(exact, rounded, rel_tol=1e-9) or any(
         float(f"{exact:.{digits}g}") == rounded for digits in range(_LEAST_DIGITS, 10)
     )
@@ -51,5 +51,5 @@ def _is_respelt(old: str, new: str) -> bool:
 
 
 def _date_parts(date: str) -> list[int]:
-    """In any order, without the century, and without a time's zeros."""
+    """Return a date's numbers, sorted, without the century and without a time's zeros."""
     return sorted(filter(None, (int(part) % 100 for part in re.findall(r"\d+", date))))

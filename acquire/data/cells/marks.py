@@ -18,7 +18,10 @@ def mark_list(marks: object) -> list[str]:
 
 
 def without_marks(cells: Sequence[str], stored: Sequence[str]) -> Sequence[str]:
-    """Empty the cells that hold a campaign's `stored` marks, or those stated for now. Case and -1.0 for -1 are free."""
+    """Empty the cells that hold a campaign's `stored` marks, or those stated for now.
+
+    Letter case is ignored, and numbers match by value, so -1.0 is -1.
+    """
     if not (marks := [*stored, *mark_list(stated().missing)]):
         return cells
     distinct, folded = list(dict.fromkeys(cells)), set(map(fold, marks))

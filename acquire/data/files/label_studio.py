@@ -115,12 +115,15 @@ def _table(source: Table, records: Sequence[tuple[int, Record]], target: str, if
 
 
 def _age(record: Record) -> tuple[str, str]:
-    """JSON-MIN and CSV list the newest annotation first."""
+    """Return a key that sorts annotations oldest first. JSON-MIN and CSV list the newest first."""
     return record.get("created_at", ""), record.get("annotation_id", "").zfill(20)
 
 
 def _records(place: str, task: Mapping[str, Any], target: str, is_named: bool) -> list[Record]:
-    """Unless a control `is_named` after the target, an annotation's only result is the answer."""
+    """Return a record for each of a task's annotations, or one for a task that has none.
+
+    Unless a control `is_named` after the target, an annotation's only result is the answer.
+    """
     is_full = isinstance(task.get("data"), dict)
     data = task["data"] if is_full else task
     if (id := data.get(OUR_ID, data.get("id") if is_full or "annotator" not in task else None)) is None:
@@ -187,7 +190,7 @@ def _remark(value: Any) -> str:
 
 
 def _parsed(cell: str) -> object:
-    """In a CSV, any value but a single choice or text is JSON."""
+    """Parse a cell of a CSV export, where any value but a single choice or text is JSON."""
     try:
         return json.loads(cell, parse_int=str, parse_float=str) if cell.startswith(("{", "[")) else cell
     except (ValueError, RecursionError):

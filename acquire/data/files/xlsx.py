@@ -39,7 +39,7 @@ def workbook_table(source: str, content: bytes, expected: Collection[str]) -> Ta
         raise InputError(f"{source} is not a workbook that can be read ({error}). Save it again as .xlsx.") from None
     if len(sheets) > 1:
         every = listed(repr(sheet.name) for sheet in sheets)
-        sheets = [max(sheets, key=lambda sheet: _fit(sheet, expected))]
+        sheets = [max(sheets, key=lambda sheet: _rank(sheet, expected))]
         note(f"{source} has several sheets ({every}); only {sheets[0].name!r} was read. --sheet names another.")
     rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
     percents = _percent_cells(content, sheets[0].name) if sheets else []
@@ -59,7 +59,7 @@ def _sheet_named(source: str, wanted: str, names: Sequence[str]) -> str:
     raise InputError(f"{source} has no sheet {wanted!r}, only {listed(map(repr, names))}. Name one with --sheet.")
 
 
-def _fit(sheet: "CalamineSheet", expected: Collection[str]) -> tuple[int, bool]:
+def _rank(sheet: "CalamineSheet", expected: Collection[str]) -> tuple[int, bool]:
     """Rank a sheet by the expected names in its header, of which `id` says least, and then by being a table."""
     rows = [[cell_text(cell) for cell in row] for row in sheet.to_python(nrows=2 * HEADER_WITHIN)]
     if not (rows := [row for row in rows if any(row)][:HEADER_WITHIN]):

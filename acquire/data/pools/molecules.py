@@ -88,7 +88,7 @@ def _functions() -> dict[str, Callable[[Any], float]]:
 
 @lru_cache(maxsize=100_000)
 def _described(smiles: str) -> NDArray[np.float32]:
-    """In float32, which drops the rounding errors that depend on the order of the atoms."""
+    """Compute one molecule's descriptors in float32, which drops rounding errors that depend on the atoms' order."""
     molecule, values = molecule_of(smiles), np.full(len(_functions()), np.nan, np.float32)
     from rdkit import rdBase
 

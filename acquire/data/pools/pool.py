@@ -1,4 +1,4 @@
-"""Defines a a pool: the rows of one or more files, under one schema, numbered from 0 in the order they joined."""
+"""Defines a pool: the rows of one or more files, under one schema, numbered from 0 in the order they joined."""
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,9 +31,9 @@ class Schema:
     """The roles of a pool's columns.
 
     `kinds` has every column but the target and the id, in order. `shape` is one row's, in an array pool. `encoders`
-    names the model that embeds texts, and the one that embeds images. `encodings` has the fields of each
-    one's `Encoding`. `warps` is whether skewed numbers
-    are warped before they are scaled; a campaign or model that was stored without it keeps its plain scaling.
+    names the model that embeds texts, and the one that embeds images. `encodings` has the fields of each one's
+    `Encoding`. `warps` is whether skewed numbers are warped before they are scaled; a campaign or model that was
+    stored without it keeps its plain scaling.
     """
 
     target: str

@@ -28,7 +28,7 @@ _LEAST_OVERLAP = 0.6
 
 @dataclass(frozen=True)
 class _Paper:
-    """Any of its fields may be empty."""
+    """What is known of one reference. Any of its fields may be empty."""
 
     title: list[str]
     doi: str
@@ -82,7 +82,7 @@ def same_papers(pool: Pool) -> list[list[int]]:
 
 
 def _words(text: str) -> list[str]:
-    """Without markup, accents, capitals or punctuation."""
+    """Split a text into words, without markup, accents, capitals or punctuation."""
     plain = unicodedata.normalize("NFKD", re.sub(r"</?\w+>", "", text).casefold())
     return re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", plain))
 

@@ -103,7 +103,7 @@ def _clauses(text: str, owner: str) -> list[tuple[str, object]]:
 
 
 def _condition(name: str, parameter: Parameter, wanted: Any, owner: str) -> Condition:
-    """A list gives alternatives, unless it is itself one of a choice's values."""
+    """Read what a rule forbids of one parameter. A list gives alternatives, unless it is one of a choice's values."""
     is_list = isinstance(wanted, list) and not parameter.holds(wanted)
     values, intervals = list[Value](), list[Interval]()
     for item in (wanted or [""]) if is_list else [wanted]:

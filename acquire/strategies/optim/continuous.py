@@ -42,6 +42,7 @@ class ContinuousRegion:
 
     def __init__(self, domain: Domain, taken: Floats, seed: int) -> None:
         self._domain, self._seed = domain, seed
+        # The first pick pins the shared settings in `_domain`, while `sample` goes on drawing from the whole space.
         self._whole, self._before = domain, taken
         self._taken = set(domain.keys(taken).tolist())
         self._count = len(taken)
