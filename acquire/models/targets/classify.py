@@ -26,6 +26,7 @@ from acquire.models.decisions import (
     open_share,
     uncertainty_columns,
 )
+from acquire.models.targets._reliability import reliability_scores
 from acquire.models.targets.base import Target
 from acquire.notes import inform, note
 from acquire.surrogates import Categorical
@@ -109,22 +110,11 @@ class ClassForecast(Forecast):
     def scores(self, truth: Rows) -> Json:
         is_right, logs = self.likeliest == truth, self.log_chances(truth).clip(_LEAST_LOG)
         bins = (np.ceil(self.confidence * _BINS).astype(int) - 1).clip(0, _BINS - 1)
-        reliability = [
-            {
-                "low": number / _BINS,
-                "high": (number + 1) / _BINS,
-                "rows": int(np.count_nonzero(bins == number)),
-                "confidence": float(self.confidence[bins == number].mean()),
-                "accuracy": float(is_right[bins == number].mean()),
-            }
-            for number in np.unique(bins).tolist()
-        ]
         return {
             "accuracy": float(is_right.mean()),
             "nll": float(-logs.mean()),
             "brier": float(np.mean(np.square(self.probabilities).sum(1) - 2 * np.exp(logs) + 1)),
-            "ece": sum(b["rows"] * abs(b["confidence"] - b["accuracy"]) for b in reliability) / len(truth),
-            "reliability": reliability,
+            **reliability_scores(self.confidence, is_right, bins, _BINS),
         }
 
 

@@ -18,6 +18,7 @@ from acquire.errors import InputError, listed
 from acquire.evaluation.forecasts import RISK_OF_A_SIDE, Floats, Forecast, Json, Rows
 from acquire.evaluation.tag_metrics import effective_trials, f1_bounds, tag_metrics
 from acquire.models.decisions import Calibration, DecisionOptions, Rules, fitted_temperature, uncertainty_columns
+from acquire.models.targets._reliability import reliability_scores
 from acquire.models.targets.base import Target
 from acquire.surrogates._tags.one_per_tag import for_tags
 from acquire.surrogates.base import Surrogate
@@ -88,20 +89,9 @@ class TagForecast(Forecast):
         """Reliability is that of each tag in each row: how often it is given, against its probability."""
         chances, is_given = self.probabilities.ravel(), _indicators(self.classes, truth).ravel()
         bins = (chances * _BINS).astype(int).clip(max=_BINS - 1)
-        reliability = [
-            {
-                "low": number / _BINS,
-                "high": (number + 1) / _BINS,
-                "rows": int(np.count_nonzero(bins == number)),
-                "confidence": float(chances[bins == number].mean()),
-                "accuracy": float(is_given[bins == number].mean()),
-            }
-            for number in np.unique(bins).tolist()
-        ]
         return tag_metrics(self.predictions.tolist(), truth.tolist()) | {
             "nll": float(-self.log_chances(truth).mean()),
-            "ece": sum(b["rows"] * abs(b["confidence"] - b["accuracy"]) for b in reliability) / len(chances),
-            "reliability": reliability,
+            **reliability_scores(chances, is_given, bins, _BINS),
         }
 
 
