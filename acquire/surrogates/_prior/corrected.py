@@ -15,7 +15,7 @@ from acquire.encoders.features import evenly_spaced
 from acquire.surrogates._prior.means import Centres, Imitation, PriorMean
 from acquire.surrogates.base import Draws, Posterior
 from acquire.surrogates.gp._kernels import Hyperparameters, fit_hyperparameters, leave_one_out
-from acquire.surrogates.gp._posterior import GPPosterior, condition_exactly, condition_sparsely
+from acquire.surrogates.gp._posterior import GPPosterior
 from acquire.surrogates.gp.gp import GP, Targets, best_sharpness
 from acquire.surrogates.likelihoods import Categorical, Likelihood
 
@@ -89,10 +89,7 @@ class Corrected(GP):
             left_out = torch.full_like(answers, torch.nan)
             left_out[targets.order[some]] = likelihood.marginalise(sharpness * values, sharpness**2 * variance)
 
-        if len(rows) <= self.exact_up_to:
-            conditioned = condition_exactly(kernel, rows, residuals)
-        else:
-            conditioned = condition_sparsely(kernel, rows, residuals, rows[: self.inducing])
+        conditioned = self._conditioned(kernel, rows, residuals)
         offset, gain = rows.new_zeros(likelihood.classes), rows.new_tensor(sharpness * scale)
         residual = GPPosterior(kernel, conditioned, offset, gain, likelihood)
         return CorrectedPosterior(

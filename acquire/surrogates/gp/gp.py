@@ -98,9 +98,13 @@ class GP(TakesLayout):
         x, values = targets.x, targets.values
         tuned_on = x[: self.tune_on], values[: self.tune_on]
         hyper = fit_hyperparameters(self.kernel, *tuned_on, targets.least_noise, embeddings)
+        return targets.posterior(hyper, self._conditioned(hyper, x, values))
+
+    def _conditioned(self, kernel: Kernel, x: Tensor, values: Tensor) -> Conditioned:
+        """Condition exactly, or with many labels through the leading rows as inducing points."""
         if len(x) <= self.exact_up_to:
-            return targets.posterior(hyper, condition_exactly(hyper, x, values))
-        return targets.posterior(hyper, condition_sparsely(hyper, x, values, x[: self.inducing]))
+            return condition_exactly(kernel, x, values)
+        return condition_sparsely(kernel, x, values, x[: self.inducing])
 
     def restore(self, tensors: Mapping[str, Tensor], likelihood: Likelihood) -> GPPosterior | Projected:
         hyper = Hyperparameters(self.kernel, tensors["lengths"], tensors["signal"], tensors["noise"])
