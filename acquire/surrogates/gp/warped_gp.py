@@ -56,16 +56,12 @@ class WarpedPosterior:
 
     def sampled(self, x: Tensor, normal: Tensor) -> Tensor:
         """Draw the warped result jointly at `[points, features]`, from standard normal `[draws, points]`."""
-        columns = self._columns(x)
-        jitter = _JITTER * self.kernel.signal * torch.eye(len(x), dtype=x.dtype, device=x.device)
-        factor = cholesky(self.kernel.covariance(x, x) - columns.T @ columns + jitter)
+        columns, factor = self._columns_and_factor(x)
         return self.whitened @ columns + normal @ factor.T
 
     def believing(self, x: Tensor) -> Self:
         """Condition on the predictions at `x`, `[k, features]`, as if they were exact. The factor only grows."""
-        columns = self._columns(x)
-        jitter = _JITTER * self.kernel.signal * torch.eye(len(x), dtype=x.dtype, device=x.device)
-        corner = cholesky(self.kernel.covariance(x, x) - columns.T @ columns + jitter)
+        columns, corner = self._columns_and_factor(x)
         factor = torch.block_diag(self.factor, corner)
         factor[len(columns) :, : len(columns)] = columns.T
         whitened = torch.cat([self.whitened, x.new_zeros(len(x))])
@@ -85,6 +81,12 @@ class WarpedPosterior:
         covariance = self.kernel.covariance(x, self.anchors)
         columns: Tensor = torch.linalg.solve_triangular(self.factor, covariance.T, upper=False)
         return columns
+
+    def _columns_and_factor(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Return `_columns`, and the Cholesky factor of the posterior covariance at `x`, `[points, points]`."""
+        columns = self._columns(x)
+        jitter = _JITTER * self.kernel.signal * torch.eye(len(x), dtype=x.dtype, device=x.device)
+        return columns, cholesky(self.kernel.covariance(x, x) - columns.T @ columns + jitter)
 
 
 class WarpedGP(Settings):
