@@ -1,6 +1,6 @@
 """The model of a campaign with several targets: one model for each, and one pass over the rows."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
@@ -43,8 +43,10 @@ class SeveralPredictor(Predictor):
     def __init__(self, each: Mapping[str, Predictor], save: Callable[[PathLike], None]) -> None:
         self._each, abouts = dict(each), {name: one.about for name, one in each.items()}
         about = next(iter(abouts.values())) | {"targets": list(each), "classes": None, "quality": None}
-        for key, join in {"task": ",".join, "surrogate": _distinct, "labels": max, "audit_rows": max}.items():
-            about[key] = cast(Any, join)(own[key] for own in abouts.values())
+        about["task"] = ",".join(own["task"] for own in abouts.values())
+        about["surrogate"] = "+".join(dict.fromkeys(own["surrogate"] for own in abouts.values()))
+        for count in ("labels", "audit_rows"):
+            about[count] = max(own[count] for own in abouts.values())
 
         def core() -> LabellingModel:
             return _Joined.of_each(*(cast(LabellingModel, one._core) for one in each.values()))
@@ -71,7 +73,3 @@ class SeveralPredictor(Predictor):
                 f"{listed(sorted(stray))} is for one target. Choose it with --target, or as model[TARGET]."
             )
         return {name: one._rules(X, options)[name] for name, one in self._each.items()}
-
-
-def _distinct(names: Iterable[str]) -> str:
-    return "+".join(dict.fromkeys(names))
