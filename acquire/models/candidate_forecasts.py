@@ -20,8 +20,10 @@ _MOST_DEVIATIONS = 10
 
 def candidate_forecasts(model: Model, features: Features, rows: Sequence[int]) -> list[Json]:
     """Forecast each row with each candidate that was fitted."""
+    if not len(rows):
+        return []
     found: list[Json] = [{} for _ in rows]
-    for name, part in model.parts.items() if len(rows) else ():
+    for name, part in model.parts.items():
         if classes := part.target.classes:
             order = part.pooled(features, np.array(rows)).argsort(dim=1, descending=True, stable=True)
             told = [[classes[number] for number in ranked] for ranked in order[:, :RANKS_THAT_COUNT].tolist()]

@@ -66,10 +66,12 @@ class TuningModel:
             if parameter.context and not all(cells):
                 note(f"Where {table.source} has no {name!r}, the predictions are for {value_text(usual[name])}.")
             for row, value in enumerate(read_values(name, parameter, cells, table.place, comma_of(table), seen)):
-                if parameter.is_active(points[row]) and isinstance(value, Empty) and not parameter.context:
-                    raise InputError(f"{table.place(row)} has no value for {name!r}. Fill it in.")
-                if parameter.is_active(points[row]) and not isinstance(value, Empty):
+                if not parameter.is_active(points[row]):
+                    continue
+                if not isinstance(value, Empty):
                     points[row][name] = value
+                elif not parameter.context:
+                    raise InputError(f"{table.place(row)} has no value for {name!r}. Fill it in.")
         is_outside = np.array([not space.spans(point) for point in points], dtype=bool)
         return Reading(np.arange(len(points)), self.forecasts(points), is_outside)
 

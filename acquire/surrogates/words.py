@@ -93,8 +93,10 @@ class Words(TakesLayout):
 
     def _share(self, ridge: Ridge, is_find: NDArray[np.bool_] | None) -> tuple[float, str]:
         """The dense features' share, as a mean under the prior and the evidence of each, and what that rests on."""
-        if self.share is not None or self.words is None:
-            return (1.0, "as there are no words") if self.words is None else (self.share or 0.0, "as set")
+        if self.words is None:
+            return 1.0, "as there are no words"
+        if self.share is not None:
+            return self.share, "as set"
         if is_find is not None and is_find.sum() < _LEAST_FINDS_TO_JUDGE_BY:
             return float(_PRIOR @ _SHARES), "as too few finds are known to weigh them by"
         evidence = []
