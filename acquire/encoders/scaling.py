@@ -37,22 +37,23 @@ class Scaler:
     @classmethod
     def fit(cls, values: Floats, *, warps: bool = False) -> Self:
         """Fit to `values`, `[rows, columns]`, with NaN for an empty cell. See `Schema` for `warps`."""
-        empty, found = np.isnan(values), {}
+        empty, warp_at = np.isnan(values), {}
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Wholly empty columns.
             if values.shape[1] >= _WIDE and (not warps or _have_like_ranges(values)):
                 centre, spread = _by_range(values)
             elif warps:
-                found = {place: warp for place, column in enumerate(_sample(values).T) if (warp := _warp_for(column))}
+                sample = _sample(values)
+                warp_at = {place: warp for place, column in enumerate(sample.T) if (warp := _warp_for(column))}
                 centre, spread = np.zeros((2, values.shape[1]))
                 for place, column in enumerate(values.T):
-                    centre[place], spread[place] = _by_shape(
-                        _warped(column, *found[place]) if place in found else column
-                    )
+                    warped = _warped(column, *warp_at[place]) if place in warp_at else column
+                    centre[place], spread[place] = _by_shape(warped)
             else:
                 centre, spread = _by_deviation(values)
         factor = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-        gappy, (origins, knees) = np.flatnonzero(empty.any(0) & ~empty.all(0)), np.reshape([*found.values()], (-1, 2)).T
-        return cls(np.nan_to_num(centre), factor, gappy, np.array(list(found), np.intp), origins, knees)
+        gappy = np.flatnonzero(empty.any(0) & ~empty.all(0))
+        origins, knees = np.reshape([*warp_at.values()], (-1, 2)).T
+        return cls(np.nan_to_num(centre), factor, gappy, np.array(list(warp_at), np.intp), origins, knees)
 
     @classmethod
     def alike(cls, values: Floats) -> Self:

@@ -37,10 +37,8 @@ class Vocabulary:
     @classmethod
     def fit(cls, pool: Pool, cache: Cache) -> Self:
         """Keep the terms that at least two rows share, as no other can carry an answer from one row to the next."""
-        columns, rows = (
-            [name for name, kind in pool.schema.kinds.items() if kind == "text"],
-            pool.evenly(_ROWS_TO_FIT_BY),
-        )
+        columns = [name for name, kind in pool.schema.kinds.items() if kind == "text"]
+        rows = pool.evenly(_ROWS_TO_FIT_BY)
         texts = [pool.text(name).take(rows).to_pylist() for name in columns]
 
         def fitted() -> Arrays:
