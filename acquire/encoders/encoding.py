@@ -10,12 +10,13 @@ _E5 = re.compile(r"(?i)(^|[-_])e5([-_]|$)")
 
 @dataclass(frozen=True)
 class Encoding:
-    """The defaults are those of campaigns and models that stored none.
+    """How a column is prepared for its encoder. The defaults are those of campaigns and models that stored none.
 
-    In `version` 1, a picture is cropped as its model's processor does, and a 16-bit or float one is stretched over its
-    own range. In version 2, the whole picture is seen, and all of a pool's share one range. A text
-    that is too long for its model is cut in version 1, and read whole in version 2. `revision` is the commit of
-    a model of the hub, and `prefix` goes before each text.
+    `version` 1 crops a picture as its model's processor does, stretches a 16-bit or float picture over its own range,
+    and cuts a text that is too long for its model. Version 2 keeps the whole picture, stretches all of a pool's
+    pictures over one range, and reads a long text in windows.
+
+    `revision` is the commit of a model of the hub, and `prefix` goes before each text.
     """
 
     version: int = 1

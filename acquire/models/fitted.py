@@ -142,6 +142,7 @@ class Model:
 
     @cached_property
     def _kept_logs(self) -> list[Tensor]:
+        """A cache for `_given_suggestions`: empty, or the whole pool's log probabilities as its one item."""
         return []
 
     @cached_property

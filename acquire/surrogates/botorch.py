@@ -81,7 +81,7 @@ class BoTorchPosterior:
     def _paths(self, n: int) -> Callable[[Tensor], Tensor]:
         with torch.no_grad():
             paths = get_matheron_path_model(self.model, torch.Size([n]))
-            paths(self.train_x).view(n, len(self.train_x))
+            paths(self.train_x).view(n, len(self.train_x))  # Fail now, while `draw` can still fall back.
         return lambda x: paths(x).view(n, len(x))
 
     def _quantiles(self, n: int) -> Callable[[Tensor], Tensor]:

@@ -169,7 +169,7 @@ class EstimatorPosterior:
 def check_sort(estimator: Any, *, is_for_values: bool) -> None:
     """Refuse a classifier for values, and anything but a classifier for classes."""
     try:
-        is_regressor(clone(estimator))
+        is_regressor(clone(estimator))  # Called only to see whether either raises.
     except (AttributeError, TypeError, RuntimeError) as error:
         raise InputError(f"{_name(estimator)} does not follow scikit-learn's rules ({_cause(error)}).") from None
     if is_for_values and not is_regressor(estimator):

@@ -21,7 +21,10 @@ def minimise(
     iterations: int,
     tolerance: float,
 ) -> Vector:
-    """`objective` gives a value and its gradient. Stop once a step gains less than `tolerance`, or that share."""
+    """Minimise `objective`, which gives a value and its gradient.
+
+    Stop once a step gains no more than `tolerance`, which is relative where the value's size is above 1.
+    """
     x, (lows, highs) = start.clip(*bounds), bounds
     value, gradient = objective(x)
     history: list[tuple[Vector, Vector]] = []
