@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from acquire.devices import falling_back, find_device
+from acquire.devices import falling_back
 from acquire.errors import counted
 from acquire.loops.core.budget import AUDIT, BY_WEIGHT, FORECASTS, SEARCH, budget_left
 from acquire.loops.labelling.choosing import choose
-from acquire.loops.labelling.choosing.fit import Fitter
+from acquire.loops.labelling.choosing.fit import Fitter, device_for
 from acquire.loops.labelling.choosing.outcome import LabellingOutcome, new_notes
 from acquire.loops.labelling.quality.audit import overtaken
 from acquire.loops.labelling.quality.goals import goal_of, is_goal_met
@@ -52,7 +52,7 @@ def play(snapshot: Snapshot, fitter: Fitter) -> LabellingOutcome:
         return play_each(snapshot, fitter, open_rows, size, reserves=reserves)
 
     surrogate, (strategy, why) = fitter.method(snapshot, "surrogate"), choose.strategy_of(snapshot, fitter)
-    device = find_device(settings.device, is_small=snapshot.is_small)
+    device = device_for(snapshot)
     encoded = fitter.encoded(snapshot, device)
     model, grade, fit_seconds = None, None, 0.0
     if snapshot.is_ready and (is_due or needs_model(strategy.instance) or settings.audit or settings.until):

@@ -8,6 +8,7 @@ import torch
 
 from acquire.data.pools.labels import Answer
 from acquire.data.pools.pool import Pool
+from acquire.devices import find_device
 from acquire.encoders.embedding_cache import Cache
 from acquire.encoders.encoder import Encoder
 from acquire.encoders.feature_cache import encoded_pool
@@ -111,6 +112,11 @@ class Fitter:
             unaudited[rows_of(snapshot.audited)] = -1
             layout = replace(layout, suggested=unaudited if np.sum(unaudited >= 0) > 1 else numbers)
         return layout
+
+
+def device_for(snapshot: Snapshot, name: str | None = None) -> torch.device:
+    """Find the device to fit on: the one named, or else the campaign's."""
+    return find_device(name or snapshot.settings.device, is_small=snapshot.is_small)
 
 
 def random_rows(snapshot: Snapshot, encoded: Encoded, training: Collection[int]) -> tuple[Features, list[Answer]]:

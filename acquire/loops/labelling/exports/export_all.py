@@ -95,7 +95,8 @@ def _guesses(rounds: "LabellingRounds", snapshot: "Snapshot", rows: list[int], d
     import numpy as np
     import torch
 
-    from acquire.devices import falling_back, find_device
+    from acquire.devices import falling_back
+    from acquire.loops.labelling.choosing.fit import device_for
     from acquire.loops.labelling.quality.finishing import Labels
     from acquire.loops.labelling.quality.regrade import current_grade
 
@@ -115,7 +116,7 @@ def _guesses(rounds: "LabellingRounds", snapshot: "Snapshot", rows: list[int], d
     @torch.inference_mode(False)
     @falling_back
     def predicted() -> dict[int, Json]:
-        on = find_device(device or snapshot.settings.device, is_small=snapshot.is_small)
+        on = device_for(snapshot, device)
         model = rounds.fitter.fit(snapshot, on)
         current_grade(rounds, snapshot, model)
         features = rounds.fitter.encoded(snapshot, on).features

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import torch
 
-from acquire.devices import falling_back, find_device
+from acquire.devices import falling_back
 from acquire.errors import InputError, counted
-from acquire.loops.labelling.choosing.fit import random_rows
+from acquire.loops.labelling.choosing.fit import device_for, random_rows
 from acquire.loops.labelling.propose import LabellingRounds
 from acquire.loops.labelling.quality.grade import test_score
 from acquire.loops.labelling.quality.regrade import current_grade
@@ -36,10 +36,7 @@ def _of_target(
     if not snapshot.can_fit(training):
         whose = f" for {snapshot.settings.target!r}" if snapshot.whole else ""
         raise InputError(f"Campaign {snapshot.record.name!r} has no model yet{whose}. Give it two different answers.")
-    device, settings = (
-        find_device(device_name or snapshot.settings.device, is_small=snapshot.is_small),
-        snapshot.settings,
-    )
+    device, settings = device_for(snapshot, device_name), snapshot.settings
     encoded, model = fitter.encoded(snapshot, device), fitter.fit(snapshot, device, training)
     if not training:
         note("No answer has trained this model yet, so it rests on the class names or suggestions alone.")

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from acquire.data.cells.text import cell_text
-from acquire.devices import falling_back, find_device
+from acquire.devices import falling_back
 from acquire.encoders.words import take
-from acquire.loops.labelling.choosing.fit import random_rows
+from acquire.loops.labelling.choosing.fit import device_for, random_rows
 from acquire.loops.labelling.propose import LabellingRounds
 from acquire.loops.labelling.quality.regrade import current_grade
 from acquire.loops.labelling.quality.reviews import checked
@@ -43,7 +43,7 @@ def findings(rounds: LabellingRounds, device_name: str | None) -> Json:
 
 def _of_target(rounds: LabellingRounds, snapshot: Snapshot, device_name: str | None) -> Json:
     fitter, stored = rounds.fitter, rounds.stored
-    device = find_device(device_name or snapshot.settings.device, is_small=snapshot.is_small)
+    device = device_for(snapshot, device_name)
     encoded, model, random = fitter.encoded(snapshot, device), fitter.fit(snapshot, device), np.random.default_rng(0)
     grade = current_grade(rounds, snapshot, model)
     with stored.database.read() as store:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from acquire.devices import falling_back, find_device
+from acquire.devices import falling_back
 from acquire.errors import AcquireError, listed
-from acquire.loops.labelling.choosing.fit import Fitter
+from acquire.loops.labelling.choosing.fit import Fitter, device_for
 from acquire.loops.labelling.groups import cut_between_groups, shuffled_by_group
 from acquire.loops.labelling.quality.reviews import checked, remember_listed, review_counts
 from acquire.loops.labelling.snapshot import Snapshot
@@ -76,10 +76,7 @@ def suspects(
     """The most doubtful first, but for the ids that are `done`. `doubt` runs from 0 to 1."""
     if not _can_judge(snapshot):
         return []
-    device, rows = (
-        find_device(device_name or snapshot.settings.device, is_small=snapshot.is_small),
-        np.array(list(snapshot.answers)),
-    )
+    device, rows = device_for(snapshot, device_name), np.array(list(snapshot.answers))
     features = fitter.encoded(snapshot, device).features
     found: list[Json] = []
     order = shuffled_by_group(snapshot.groups, rows, derive_seed(snapshot.record.seed, "review"))

@@ -5,8 +5,8 @@ from itertools import zip_longest
 
 import numpy as np
 
-from acquire.devices import falling_back, find_device
-from acquire.loops.labelling.choosing.fit import Fitter
+from acquire.devices import falling_back
+from acquire.loops.labelling.choosing.fit import Fitter, device_for
 from acquire.loops.labelling.snapshot import Snapshot
 from acquire.loops.labelling.stored import rows_of
 from acquire.strategies.base import Request
@@ -23,7 +23,7 @@ def most_useful_first(snapshot: Snapshot, fitter: Fitter, rows: Sequence[int]) -
     """
     audited = set(rows_of(snapshot.audited))
     others = np.array([row for row in rows if row not in audited], dtype=np.int64)
-    device = find_device(snapshot.settings.device, is_small=snapshot.is_small)
+    device = device_for(snapshot)
     request = Request(
         features=fitter.encoded(snapshot, device).features,
         open_rows=others,

@@ -8,10 +8,9 @@ from itertools import zip_longest
 import numpy as np
 
 from acquire.data.pools.pool import Positions
-from acquire.devices import find_device
 from acquire.loops.core.budget import AUDIT, FORECASTS, KNOWN_PART
 from acquire.loops.labelling.choosing import choose
-from acquire.loops.labelling.choosing.fit import Encoded, Fitter
+from acquire.loops.labelling.choosing.fit import Encoded, Fitter, device_for
 from acquire.loops.labelling.choosing.outcome import LabellingOutcome, new_notes
 from acquire.loops.labelling.quality.grade import audit_predictions, grade_of
 from acquire.loops.labelling.several.grades import TARGETS, with_grades
@@ -82,7 +81,7 @@ def play_each(
 ) -> LabellingOutcome:
     """Grade each target's model, and choose `size` of the `open_rows`."""
     settings, started = snapshot.settings, time.perf_counter()
-    device = find_device(settings.device, is_small=snapshot.is_small)
+    device = device_for(snapshot)
     encoded, turns, grades, notes = fitter.encoded(snapshot, device), [], {}, []
     for one in snapshot.each_target:
         model = fitter.fit(one, device) if one.is_ready else None
