@@ -3,7 +3,6 @@
 from acquire.errors import counted
 from acquire.evaluation.naming import metric_name
 from acquire.loops.labelling.quality.score import RISK, Evidence
-from acquire.loops.labelling.quality.tally import judged_by
 from acquire.loops.labelling.relabel.asked_again import awaited
 from acquire.storage.records import Json
 
@@ -22,7 +21,7 @@ def dataset_error(evidence: Evidence) -> Json | None:
         return None
     risk = check.about["risk"]
     risks = risk * (1 - UPPER_PART_OF_RISK), risk * UPPER_PART_OF_RISK
-    count = check.count(judged_by(evidence.answers, evidence.classes), risks)
+    count = check.count(evidence.is_wrong, risks)
     if not count.drawn:
         return None
     # Rows that could not be drawn, such as skipped ones, may all be wrong.
@@ -46,7 +45,7 @@ def suggestion_accuracy(evidence: Evidence) -> Json | None:
     """The share of the pool's suggestions that are right."""
     if (tally := evidence.suggestions) is None or why_ungraded(evidence):
         return None
-    count = tally.count(judged_by(evidence.answers, evidence.classes), (RISK / 2, RISK / 2))
+    count = tally.count(evidence.is_wrong, (RISK / 2, RISK / 2))
     if not (drawn := [id for id in count.drawn if id in evidence.answers]):
         return None
     suggested, wrong = tally.size + tally.about["known"], tally.about["known_wrong"]

@@ -18,7 +18,7 @@ from acquire.evaluation.sampling import Design, recalibrated
 from acquire.loops.core.budget import budget_left
 from acquire.loops.labelling.quality.error_rates import UPPER_PART_OF_RISK
 from acquire.loops.labelling.quality.score import RISK
-from acquire.loops.labelling.quality.tally import DATASET, Tally, judged_by
+from acquire.loops.labelling.quality.tally import DATASET, Tally
 from acquire.loops.labelling.snapshot import Snapshot
 from acquire.storage.records import Json
 
@@ -100,8 +100,7 @@ def new_check(snapshot: Snapshot, labels: Labels, chances: Floats, size: int, mo
 
 def draws_left(snapshot: Snapshot, check: Tally, design: Design) -> float:
     """How many more draws this check should take to show the goal."""
-    evidence, allowed = snapshot.evidence(), _allowed(snapshot)
-    is_wrong = judged_by(evidence.answers, evidence.classes)
+    is_wrong, allowed = snapshot.evidence().is_wrong, _allowed(snapshot)
     answered = replace(check, entries=[entry for entry in check.entries if is_wrong(entry) is not None])
     found = sum(bool(is_wrong(entry)) for entry in answered.entries)
     reached = wealth(allowed + found, answered.estimates(is_wrong, if_unanswered=True))

@@ -10,7 +10,7 @@ from acquire.encoders.features import Features
 from acquire.evaluation.forecasts import Floats
 from acquire.evaluation.sampling import Design, recalibrated
 from acquire.loops.labelling.quality.score import RISK
-from acquire.loops.labelling.quality.tally import SUGGESTIONS, Entry, Tally, judged_by
+from acquire.loops.labelling.quality.tally import SUGGESTIONS, Entry, Tally
 from acquire.loops.labelling.snapshot import Snapshot
 from acquire.models.fitted import Model
 
@@ -32,8 +32,7 @@ class SuggestionGrader:
         self.raw = (
             model.suggestion_doubts(features, rows) if model and is_judged else np.full(len(rows), _CHANCE_IF_UNKNOWN)
         )
-        evidence = snapshot.evidence()
-        is_wrong = judged_by(evidence.answers, evidence.classes)
+        is_wrong = snapshot.evidence().is_wrong
         known = [e for e in self._tally.entries if e.label is not None and e.chance >= 0 and is_wrong(e) is not None]
         earlier, were_wrong = [entry.chance for entry in known], [bool(is_wrong(entry)) for entry in known]
         self.chances: Floats = np.where(has_one, recalibrated(self.raw, earlier, were_wrong, _HALF_LIFE), 0)

@@ -13,7 +13,7 @@ from acquire.errors import counted
 from acquire.evaluation.naming import metric_name
 from acquire.loops.core.budget import AUDIT, COPY_OF
 from acquire.loops.core.sources import Origin
-from acquire.loops.labelling.quality.tally import Tally
+from acquire.loops.labelling.quality.tally import Entry, Tally
 from acquire.loops.labelling.settings import LabellingSettings
 from acquire.storage.records import Json, ProposalRecord
 from acquire.tasks.base import Score
@@ -65,6 +65,17 @@ class Evidence:
     def unsupported(self) -> dict[str, str]:
         """The metrics that the graded rows cannot support, each with the reason."""
         return self.settings.target_task.unsupported(self.score, self.classes) if self.score else {}
+
+    def is_wrong(self, entry: Entry) -> bool | None:
+        """Whether a tallied label differs from its row's answer, or None if there is no answer yet.
+
+        Letter case counts only for a label that is itself one of the `classes`.
+        """
+        if (label := entry.label) is None:
+            return False
+        if (answer := self.answers.get(entry.id)) is None:
+            return None
+        return bool(label != answer if label in self.classes else label.lower() != str(answer).lower())
 
     def against(self, ids: Collection[str]) -> str | None:
         """Who answered some of these rows without being trusted. A figure from them is agreement with that source."""

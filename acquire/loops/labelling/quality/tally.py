@@ -5,7 +5,7 @@ A tally lists the rows in the order in which they were asked for or answered. Wh
 afresh, so a figure follows every `tell`. A listed row with no answer counts against each bound in turn.
 """
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -106,16 +106,3 @@ class Count:
 def if_open(check: Tally | None, rows: int) -> Tally | None:
     """The check, unless it has been given up, or the pool has grown to more `rows` than it has labels for."""
     return check if check and check.about["is_open"] and check.about["rows"] == rows else None
-
-
-def judged_by(answers: Json, classes: Container[str]) -> IsWrong:
-    """Compare labels with `answers`, by id. Letter case counts only for a label that is itself one of the `classes`."""
-
-    def is_wrong(entry: Entry) -> bool | None:
-        if entry.label is None:
-            return False
-        if (answer := answers.get(entry.id)) is None:
-            return None
-        return bool(entry.label != answer if entry.label in classes else entry.label.lower() != str(answer).lower())
-
-    return is_wrong
