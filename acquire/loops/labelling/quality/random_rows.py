@@ -5,7 +5,7 @@ weight, and do train it: under `--until error`, and when every row is drawn to g
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def given_up_check(snapshot: Snapshot, open_rows: Positions, size: int) -> Tally
         design = Design.weighted(finishing.chances_of_error(snapshot, Labels.frozen_in(check), open_rows))
         if finishing.is_worth_finishing(snapshot, check, design, size):
             return None
-    return replace(check, about=check.about | {"is_open": False})
+    return check.closed()
 
 
 @dataclass

@@ -64,6 +64,10 @@ class Tally:
     def extended(self, entries: Iterable[Entry]) -> Self:
         return replace(self, entries=[*self.entries, *entries])
 
+    def closed(self) -> Self:
+        """Give up a check of the data set. Its labels are no longer frozen, and its rows may train the model."""
+        return replace(self, about=self.about | {"is_open": False})
+
     def estimates(self, is_wrong: IsWrong, *, if_unanswered: bool) -> list[Estimate]:
         """Each draw's estimate of the total, which adds the wrong labels that were listed before it."""
         found, estimates = 0, []

@@ -21,7 +21,7 @@ def follow_in_tallies(store: Store, stored: StoredLabelling, before: Suggestions
         if FIRST_CHANGE not in part.details:
             store.update_part(part.id, part.details | {FIRST_CHANGE: len(settings.relabelled) - 1})
     if check := Tally.latest(store, stored.id, DATASET):
-        replace(check, about=check.about | {"is_open": False}).save(store, stored.id)
+        check.closed().save(store, stored.id)
     tally, after = Tally.latest(store, stored.id, SUGGESTIONS), suggestions_of(store, stored)
     if tally is None or before is None or after is None:
         return
