@@ -25,7 +25,6 @@ from acquire.storage.records import RoundRecord
 from acquire.strategies.base import is_search, needs_model
 from acquire.strategies.pool.likeliest import Likeliest
 from acquire.strategies.pool.random import Random
-from acquire.surrogates.base import HasParts
 
 
 @torch.inference_mode(False)  # The caller's own model may be in it.
@@ -88,7 +87,7 @@ def play(snapshot: Snapshot, fitter: Fitter) -> LabellingOutcome:
         if model.parts:
             told = candidate_forecasts(model, encoded.features, rows_of(chosen))
             details[FORECASTS] = {proposal.key: found for proposal, found in zip(chosen, told, strict=True)}
-    name = model.posterior.leader if model and isinstance(model.posterior, HasParts) else surrogate.name
+    name = choose.surrogate_name(surrogate, model)
     round = RoundRecord(snapshot.next_round, strategy.name, name, str(device), *seconds, details)
     mixed = choose.mixed(chosen, audited + weighted, snapshot.seed("mix"))
     return LabellingOutcome(round, mixed, grade, notes=notes, tallies=random.tallies(audit_rows, batch.rows))

@@ -23,7 +23,7 @@ from acquire.strategies import Batch, Request
 from acquire.strategies.base import needs_model
 from acquire.strategies.pool.margin import Margin
 from acquire.strategies.pool.model_free import CoverPool
-from acquire.surrogates.base import HasFeatures
+from acquire.surrogates.base import HasFeatures, HasParts
 
 _FEW_CLASSES, _MOST_LIKELIEST = 9, 5
 
@@ -141,6 +141,11 @@ def mixed(chosen: list[ProposalRecord], audited: list[ProposalRecord], seed: int
     is_audit = np.random.default_rng(seed).permutation(len(chosen) + len(audited)) < len(audited)
     sources = iter(chosen), iter(audited)
     return [next(sources[which]) for which in is_audit.tolist()]
+
+
+def surrogate_name(surrogate: Method, model: Model | None) -> str:
+    """Name the surrogate as a round records it: for a blend, its leading candidate."""
+    return model.posterior.leader if model and isinstance(model.posterior, HasParts) else surrogate.name
 
 
 def details_of(surrogate: Method, strategy: Method, why: Json, model: Model | None) -> Json:

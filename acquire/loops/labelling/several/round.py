@@ -22,7 +22,6 @@ from acquire.registry import Method
 from acquire.storage.records import Json, ProposalRecord, RoundRecord
 from acquire.strategies import Batch, Request
 from acquire.strategies.base import needs_model
-from acquire.surrogates.base import HasParts
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,7 @@ class Turn:
 
     def described(self) -> Json:
         """Say how its rows were chosen, as a round of one target does."""
-        posterior = self.model.posterior if self.model else None
-        name = posterior.leader if isinstance(posterior, HasParts) else self.surrogate.name
+        name = choose.surrogate_name(self.surrogate, self.model)
         details = choose.details_of(self.surrogate, self.strategy, self.why, self.model)
         return {"strategy": self.strategy.name, "surrogate": name, **details}
 
