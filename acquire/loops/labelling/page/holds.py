@@ -7,7 +7,6 @@ from acquire.loops.labelling.stored import StoredLabelling
 from acquire.loops.labelling.team import assignments
 from acquire.loops.labelling.team.assignments import NOBODY, Asker
 from acquire.storage.backend import retried
-from acquire.storage.records import Assignment
 from acquire.storage.store import Store
 
 if TYPE_CHECKING:
@@ -41,11 +40,6 @@ def release_from_files(stored: StoredLabelling) -> None:
     """Let the rows that were handed out with no name go to whoever asks next."""
     with stored.database.write() as store:
         assignments.release(store, stored.id, [], NOBODY)
-
-
-def current_holds(store: Store, campaign: int) -> list[Assignment]:
-    now = store.now()
-    return [assignment for assignment in store.assignments(campaign) if assignment.is_current(now)]
 
 
 def _due(store: Store, campaign: int, person: str) -> list[str]:

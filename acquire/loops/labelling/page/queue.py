@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 
 from acquire.loops.core.budget import ASKED_AGAIN, AUDIT, KEPT_TAGS, KNOWN_PART, LIKELIEST, budget_left
 from acquire.loops.labelling.page.content import contents_of
-from acquire.loops.labelling.page.holds import current_holds
 from acquire.loops.labelling.page.own_answers import OwnAnswer, own_answers, own_notes
 from acquire.loops.labelling.page.review import Case, open_cases
 from acquire.loops.labelling.page.skips import skipped_by
@@ -14,7 +13,7 @@ from acquire.loops.labelling.several.grades import TARGETS
 from acquire.loops.labelling.status import status
 from acquire.loops.labelling.stored import StoredLabelling
 from acquire.loops.labelling.suggestions.stored import SUGGESTION
-from acquire.loops.labelling.team.assignments import in_asking_order, person_named
+from acquire.loops.labelling.team.assignments import current_holds, in_asking_order, person_named
 from acquire.storage.backend import retried
 from acquire.storage.records import Json, ProposalRecord
 from acquire.storage.told import cell_log, standing_cells

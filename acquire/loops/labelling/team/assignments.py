@@ -48,9 +48,14 @@ def person_named(store: Store, campaign: int, name: object) -> str:
     return next((known for known in store.people(campaign) if fold(known) == fold(text)), text)
 
 
-def held_by(store: Store, campaign: int, person: str) -> list[ProposalRecord]:
+def current_holds(store: Store, campaign: int, ids: Collection[str] | None = None) -> list[Assignment]:
+    """List the assignments that are open and have not run out, of these rows or of all."""
     now = store.now()
-    keys = [a.key for a in store.assignments(campaign) if a.person == person and a.is_current(now)]
+    return [assignment for assignment in store.assignments(campaign, ids) if assignment.is_current(now)]
+
+
+def held_by(store: Store, campaign: int, person: str) -> list[ProposalRecord]:
+    keys = [hold.key for hold in current_holds(store, campaign) if hold.person == person]
     return list(store.proposals_by_key(campaign, keys).values())
 
 
@@ -98,8 +103,7 @@ def hand_over(store: Store, campaign: int, asker: Asker, size: int, overlap: flo
 
 def hand_out_by_file(store: Store, campaign: int, ids: Sequence[str]) -> None:
     """Record that whoever has the file holds these rows, unless someone does already."""
-    now = store.now()
-    held = {assignment.key for assignment in store.assignments(campaign, ids) if assignment.is_current(now)}
+    held = {hold.key for hold in current_holds(store, campaign, ids)}
     Asker().take(store, campaign, [id for id in ids if id not in held])
 
 
