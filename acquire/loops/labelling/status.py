@@ -18,7 +18,7 @@ from acquire.loops.labelling.relabel.asked_again import split_into
 from acquire.loops.labelling.screening.recall import recall_status
 from acquire.loops.labelling.settings import REPLIES, LabellingSettings
 from acquire.loops.labelling.several.grades import TARGETS, own_grade, own_proposals, own_untrusted
-from acquire.loops.labelling.several.status import by_target, with_targets
+from acquire.loops.labelling.several.status import history_by_target, with_targets
 from acquire.loops.labelling.team.events import events_in
 from acquire.loops.labelling.team.second_opinions import agreement, opinions_in, workloads
 from acquire.storage.records import Json, ProposalRecord
@@ -243,7 +243,7 @@ def history(store: Store, campaign: int) -> Json:
         "relabelled": settings.relabelled,
         "events": events_in(whole_log, settings, store.parts(campaign, "pool")),
     }
-    return by_target(found, settings) if settings.targets else found
+    return history_by_target(found, settings) if settings.targets else found
 
 
 def _graded(grade: Json) -> Json:

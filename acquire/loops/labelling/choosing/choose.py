@@ -138,9 +138,9 @@ def _likeliest(model: Model, encoded: Encoded, rows: Sequence[int]) -> list[list
 
 def mixed(chosen: list[ProposalRecord], audited: list[ProposalRecord], seed: int) -> list[ProposalRecord]:
     """Audit rows stand anywhere in a batch, so that they get the same care as the others."""
-    is_audit = np.random.default_rng(seed).permutation(len(chosen) + len(audited)) < len(audited)
+    takes_audited = np.random.default_rng(seed).permutation(len(chosen) + len(audited)) < len(audited)
     sources = iter(chosen), iter(audited)
-    return [next(sources[which]) for which in is_audit.tolist()]
+    return [next(sources[which]) for which in takes_audited.tolist()]
 
 
 def surrogate_name(surrogate: Method, model: Model | None) -> str:

@@ -18,7 +18,7 @@ from acquire.loops.labelling.relabel.change import Change
 from acquire.loops.labelling.relabel.tallies import follow_in_tallies
 from acquire.loops.labelling.settings import LabellingSettings
 from acquire.loops.labelling.several.grades import renamed_in_reasons
-from acquire.loops.labelling.several.options import by_target
+from acquire.loops.labelling.several.options import spelt_as_targets
 from acquire.loops.labelling.stored import StoredLabelling
 from acquire.loops.labelling.suggestions.stored import suggestions_of
 from acquire.loops.labelling.team import assignments
@@ -41,7 +41,7 @@ def relabel(
 ) -> Json:
     """Check and store a change, and return it as the history keeps it. Only a split needs the rows' features."""
     settings = LabellingSettings.of(stored.record())
-    target = by_target("--target", {target: None}, settings.target_names).popitem()[0] if target else None
+    target = spelt_as_targets("--target", {target: None}, settings.target_names).popitem()[0] if target else None
     if settings.targets:
         with stored.database.write() as store:
             return _relabel_one_target(store, stored, classes, into, target)

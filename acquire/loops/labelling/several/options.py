@@ -34,7 +34,7 @@ def tasks_of(given: str | Iterable[str] | Mapping[str, str] | None, targets: Seq
         if not all("=" in word for word in words):
             raise InputError(f"--task {','.join(words)} does not fit {listed(targets)}. Write --task TARGET=TASK.")
         given = dict(word.rpartition("=")[::2] for word in name_list(words))
-    named = by_target("--task", given, targets)
+    named = spelt_as_targets("--task", given, targets)
     return [named[target].strip() if target in named else None for target in targets]
 
 
@@ -44,10 +44,10 @@ def classes_by_target(given: object, targets: Sequence[str]) -> dict[str, Any]:
         given = dict([given.split("=", 1)])
     if not isinstance(given, Mapping | None):
         raise InputError(f"With several targets, say whose classes these are, as in --classes {targets[0]}=A,B.")
-    return by_target("--classes", given or {}, targets)
+    return spelt_as_targets("--classes", given or {}, targets)
 
 
-def by_target(flag: str, given: Mapping[Any, Any], targets: Sequence[str]) -> dict[str, Any]:
+def spelt_as_targets(flag: str, given: Mapping[Any, Any], targets: Sequence[str]) -> dict[str, Any]:
     """Spell the keys as the campaign spells its targets."""
     spelt = {fold(target): target for target in targets}
     for name in map(cell_text, given):

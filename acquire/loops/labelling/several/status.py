@@ -26,7 +26,7 @@ def with_targets(whole: Json, each: Mapping[str, Json]) -> Json:
     }
 
 
-def by_target(history: Json, settings: LabellingSettings) -> Json:
+def history_by_target(history: Json, settings: LabellingSettings) -> Json:
     """Spell out every answer in a history as a value for each target."""
 
     def spelt(answer: Json) -> Json:
