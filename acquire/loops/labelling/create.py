@@ -260,17 +260,9 @@ def _require_target(source: Source, target: str, fixed: Fixed, changes: Changes)
     if np.isfinite(as_numbers).mean() > 0.5 and "0" not in table.columns:  # pandas numbers columns from 0.
         raise InputError(f"{table.source} starts with numbers, {listed(table.columns, 3)}. Add a row of column names.")
     typo = nearest(target, table.columns, cutoff=0.8)
-    if (
-        (
-            fixed.task
-            or changes.classes is not None
-            or changes.find is not None
-            or fixed.suggestions
-            or (not fixed.target and len(table.columns) == 1)
-        )
-        and not fixed.simulate
-        and not typo
-    ):
+    is_described = fixed.task or fixed.suggestions or changes.classes is not None or changes.find is not None
+    has_lone_column = not fixed.target and len(table.columns) == 1
+    if (is_described or has_lone_column) and not fixed.simulate and not typo:
         note(f"{table.source} has no column {target!r}, so no row has an answer yet.")
         return
     close = nearest(target, table.columns) if fixed.target else None
@@ -327,11 +319,8 @@ def _summary(pool: Pool, settings: LabellingSettings, budget: int | None) -> str
     known = "" if settings.simulate else f"{int(pool.is_labelled.sum()):,} with a known answer, "
     tasks = " and ".join(f"{one.target_task.title} of {one.target!r}" for one in settings.each_target())
     purpose = "count wrong labels" if draws_by_weight(settings) else "grade the model"
+    audit = f" {100 * settings.audit:g}% of the rows asked for are drawn at random, to {purpose}."
     return (
         f"{counted(len(pool), 'row')} ({columns}), {known}{'no budget' if budget is None else f'budget {budget:,}'}.\n"
-        f"The task is {tasks}{sought}."
-        + (
-            f" {100 * settings.audit:g}% of the rows asked for are drawn at random, to {purpose}."
-            * bool(settings.audit)
-        )
+        f"The task is {tasks}{sought}.{audit if settings.audit else ''}"
     )

@@ -157,11 +157,10 @@ def _told_answers(told: Told, settings: LabellingSettings, in_use: Sequence[str]
 
 def _people(store: Store, stored: StoredLabelling, told: Told, by: object) -> list[str]:
     """Return who gave each row's answer, as this campaign spells them."""
-    typed = [name or None if by is None else by for name in told.cells(PERSON_COLUMN)]
+    cells = told.cells(PERSON_COLUMN)
+    typed = [(name or None) if by is None else by for name in cells]
     names = {name: person_named(store, stored.id, name) for name in dict.fromkeys(typed)}
-    if by is not None and (
-        others := {name for name in told.cells(PERSON_COLUMN) if fold(name) != fold(str(by))} - {""}
-    ):
+    if by is not None and (others := {name for name in cells if name and fold(name) != fold(str(by))}):
         note(f"The answers count as {by}'s, though the column {PERSON_COLUMN!r} names {listed(sorted(others))}.")
     return [names[name] for name in typed]
 

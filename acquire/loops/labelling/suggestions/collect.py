@@ -34,9 +34,15 @@ def collect_suggestions(stored: StoredLabelling) -> None:
         if budget_left(snapshot.record.budget, snapshot.proposals) == 0 or _collect(stored, snapshot):
             return
         inform("Another process is asking the suggester. Waiting for it.")
-        before = None
-        while before != (before := _parts_stored(stored)):
-            sleep(_SECONDS_OF_QUIET)
+        _wait_for_quiet(stored)
+
+
+def _wait_for_quiet(stored: StoredLabelling) -> None:
+    """Wait until no reply has been stored for a while."""
+    before, parts = None, _parts_stored(stored)
+    while parts != before:
+        sleep(_SECONDS_OF_QUIET)
+        before, parts = parts, _parts_stored(stored)
 
 
 def _collect(stored: StoredLabelling, snapshot: Snapshot) -> bool:
