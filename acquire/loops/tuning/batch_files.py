@@ -67,7 +67,8 @@ class TuningFiles(BatchFiles):
 
     def holds(self, path: Path, ids: Sequence[str]) -> bool:
         rows = {row.id: row.values for row in TrialReader(self.stored).trials(path)[1]}
-        return all(rows.get(id) == self.stored.snapshot().by_key[id].point for id in ids)
+        trials = self.stored.snapshot().by_key
+        return all(rows.get(id) == trials[id].point for id in ids)
 
 
 def is_snapshot(path: PathLike) -> bool:
