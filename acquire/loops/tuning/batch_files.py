@@ -29,7 +29,7 @@ def trial_columns(snapshot: Snapshot, trials: Sequence[StoredTrial]) -> dict[str
         columns[id_column] = columns["id"]
     for name in dict.fromkeys([*settings.space.parameters, *(name for trial in trials for name in trial.point)]):
         columns[name] = [_cell(trial.point[name]) if name in trial.point else None for trial in trials]
-    for name, cells in snapshot.rows.candidates.shown.items() if snapshot.rows else ():
+    for name, cells in snapshot.shown.items():
         columns[name] = [None if trial.position is None else cells[trial.position] or None for trial in trials]
     if any(trial.state == "pending" for trial in trials):
         columns |= objection_column(snapshot, trials) | reason_columns(snapshot, trials)
@@ -50,11 +50,8 @@ class TuningFiles(BatchFiles):
 
     def columns(self, ids: Sequence[str], path: Path, person: str) -> Columns:
         snapshot = self.stored.snapshot()
-        columns, free = (
-            trial_columns(snapshot, [snapshot.by_key[id] for id in ids]),
-            snapshot.rows.candidates.shown if snapshot.rows else (),
-        )
-        return with_added(columns, self.stored.added_cells(ids), free)
+        columns = trial_columns(snapshot, [snapshot.by_key[id] for id in ids])
+        return with_added(columns, self.stored.added_cells(ids), snapshot.shown)
 
     def state_of(self, path: Path) -> FileState:
         if is_snapshot(path):

@@ -52,6 +52,16 @@ class Snapshot:
     def pending(self) -> list[StoredTrial]:
         return [trial for trial in self.trials if trial.state == "pending"]
 
+    @property
+    def candidates(self) -> Candidates | None:
+        """The table of candidates, if the campaign has one."""
+        return self.rows.candidates if self.rows else None
+
+    @property
+    def shown(self) -> dict[str, list[str]]:
+        """The columns of a table of candidates that are shown beside a trial, and not learned from."""
+        return self.rows.candidates.shown if self.rows else {}
+
     def foreknown(self, id: str) -> dict[str, float]:
         """The results that a table gives for a row before it is tried."""
         if self.rows is None or self.settings.simulate or (row := self.rows.candidates.positions.get(id)) is None:

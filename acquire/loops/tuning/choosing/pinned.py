@@ -48,7 +48,7 @@ def with_contexts(snapshot: Snapshot, chosen: Iterable[Chosen]) -> list[Chosen]:
 
 def assumed_contexts(snapshot: Snapshot) -> Point:
     """Give a value to each context that is not given, unless every row of a table has its own."""
-    table, points = snapshot.rows.candidates if snapshot.rows else None, [trial.point for trial in snapshot.trials]
+    table, points = snapshot.candidates, [trial.point for trial in snapshot.trials]
     return {
         name: value
         for name, value in typical(snapshot.settings.space, points).items()

@@ -14,8 +14,8 @@ _PURPOSE, _OBJECTION = "chosen to", "not allowed"
 
 def reason_names(snapshot: Snapshot) -> list[str]:
     """Name the columns, but for any whose name the campaign has for one of its own."""
-    space, shown = snapshot.settings.space, snapshot.rows.candidates.shown if snapshot.rows else ()
-    taken = set(map(fold, [*space.parameters, *space.targets, *shown]))
+    space = snapshot.settings.space
+    taken = set(map(fold, [*space.parameters, *space.targets, *snapshot.shown]))
     names = [*(name for target in space.targets for name in _names_for(target)), _PURPOSE, _OBJECTION]
     names += [CHECKPOINT] if Fidelity.of(space) else []
     return [name for name in names if fold(name) not in taken]

@@ -28,7 +28,7 @@ def stored_facts(snapshot: Snapshot) -> Json:
     `beside` has, by id, the cells of a table of candidates that are only shown, such as a vial's place.
     """
     space, trials = snapshot.settings.space, snapshot.trials
-    can_be_best, shown = comparable(space, trials), snapshot.rows.candidates.shown if snapshot.rows else {}
+    can_be_best, shown = comparable(space, trials), snapshot.shown
     done = [trial for trial in trials if trial.state == "done" and trial.results.keys() >= {*space.signs}]
     failed = [trial for trial in trials if trial.state == "failed"][-_MOST_FAILURES:]
     return {

@@ -100,7 +100,7 @@ def _to_queue(snapshot: Snapshot, told: Told, rows: Sequence[ToldTrial]) -> tupl
     """Return the rows that are new and can be run, and the number of those that cannot."""
     if not rows:
         return [], 0
-    space, table = snapshot.settings.space, snapshot.rows.candidates if snapshot.rows else None
+    space, table = snapshot.settings.space, snapshot.candidates
     positions = {signature(table.point(row)): row for row in reversed(range(len(table)))} if table else {}
     known = tried_signatures(snapshot.trials) | {signature(trial.point) for trial in snapshot.queued}
     queued, refused, repeated = [], defaultdict[str, list[str]](list), []

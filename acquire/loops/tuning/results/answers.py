@@ -53,11 +53,11 @@ class TrialReader(Reader):
     def __init__(self, stored: StoredTuning, *, is_batch: bool = True) -> None:
         super().__init__(stored)
         self._snapshot: Snapshot = stored.snapshot()
-        settings, rows = self._snapshot.settings, self._snapshot.rows
+        settings = self._snapshot.settings
         self._space, self._is_batch, self.needs_answers = settings.space, is_batch, is_batch
         self.answer_names, self.read_names = self._space.targets, list(self._space.parameters)
         self.id_name = (settings.table or {}).get("id_column") or "id"
-        self.free_names = list(rows.candidates.shown) if rows else []
+        self.free_names = list(self._snapshot.shown)
         # A batch also shows the parameters that the space has lost.
         used = dict.fromkeys(chain.from_iterable(trial.point for trial in self._snapshot.trials))
         former = [name for name in used if name not in self.read_names]
@@ -110,7 +110,7 @@ class TrialReader(Reader):
     def written(self, ids: Sequence[str]) -> Columns:
         if not self._is_batch:
             return {}
-        trials, table = self._snapshot.by_key, self._snapshot.rows.candidates if self._snapshot.rows else None
+        trials, table = self._snapshot.by_key, self._snapshot.candidates
         points = [trials[id].point if id in trials else {} for id in ids]
         columns: Columns = {
             name: [value_text(point[name]) if name in point else None for point in points]

@@ -50,7 +50,7 @@ class Planner:
             self._log[entry.key].append(entry)
         self._snapshot, self._source, self._given = snapshot, source, given
         self._space, self._trials = snapshot.settings.space, snapshot.by_key
-        self._table = snapshot.rows.candidates if snapshot.rows else None
+        self._table = snapshot.candidates
         self._optional = {n for n, cells in self._table.conditions.items() if None in cells} if self._table else set()
         self._contexts = set(self._space.contexts)
         self._optional -= self._contexts
