@@ -11,10 +11,10 @@ from acquire.loops.tuning.options import refuse_large_batch
 from acquire.loops.tuning.round import Searcher
 from acquire.loops.tuning.stored import Snapshot, StoredTuning
 from acquire.loops.tuning.time_budget import is_out_of_time
-from acquire.loops.tuning.trials import GIVEN_CONTEXTS, StoredTrial, signature, stored_trials
+from acquire.loops.tuning.trials import StoredTrial, chosen_point, signature, stored_trials
 from acquire.registry import Role
 from acquire.storage.backend import retried
-from acquire.storage.records import Json, ProposalRecord
+from acquire.storage.records import Json
 from acquire.storage.store import Store
 from acquire.storage.told import AddedCell, add_cells
 
@@ -68,16 +68,11 @@ class TuningRounds(Rounds[Start, Outcome]):
     def save_extras(self, store: Store, start: Start, outcome: Outcome, ask: Ask) -> None:
         """A queued trial's added cells can be stored now that it has an id."""
         added = {signature(trial.point): trial.added for trial in start[0].queued}
-
-        def queued_as(trial: ProposalRecord) -> frozenset[object]:
-            given = trial.reason.get(GIVEN_CONTEXTS, ())
-            return signature({name: value for name, value in (trial.parameters or {}).items() if name not in given})
-
         cells = [
             AddedCell(trial.key, name, value, "import")
             for trial in outcome.batch
             if QUEUED in trial.reason
-            for name, value in added[queued_as(trial)].items()
+            for name, value in added[signature(chosen_point(trial))].items()
         ]
         add_cells(store, self.stored.id, cells)
 

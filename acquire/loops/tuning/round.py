@@ -15,7 +15,7 @@ from acquire.loops.core.propose import Outcome
 from acquire.loops.tuning.choosing.costs import cost_exponent, log_cost_of
 from acquire.loops.tuning.choosing.pinned import joining, pinned_domain, with_contexts
 from acquire.loops.tuning.choosing.priors import Priors
-from acquire.loops.tuning.choosing.queue import DEFAULT, QUEUED, QueuedTrial, runnable, tried_signatures
+from acquire.loops.tuning.choosing.queue import DEFAULT, QUEUED, QueuedTrial, runnable
 from acquire.loops.tuning.fidelity.levels import Fidelity
 from acquire.loops.tuning.fidelity.promotion import Promoter, at_level
 from acquire.loops.tuning.findings.advice import OUTLOOK, basis_of
@@ -245,8 +245,7 @@ def _outlook(snapshot: Snapshot, search: Search, choices: Choices, model: str) -
 def _untried_default(snapshot: Snapshot) -> list[QueuedTrial]:
     if (point := default_point(snapshot.settings.space)) is None:
         return []
-    known = tried_signatures(snapshot.trials) | {signature(trial.point) for trial in snapshot.queued}
-    return [] if signature(point) in known else [QueuedTrial(point)]
+    return [] if signature(point) in snapshot.known_signatures() else [QueuedTrial(point)]
 
 
 def _as_if_pending(snapshot: Snapshot, queued: Sequence[QueuedTrial]) -> Snapshot:

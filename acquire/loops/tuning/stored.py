@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from acquire.loops.core.stored import StoredCampaign
-from acquire.loops.tuning.choosing.queue import QueuedTrial, queued_trials
+from acquire.loops.tuning.choosing.queue import QueuedTrial, queued_trials, tried_signatures
 from acquire.loops.tuning.importing.earlier import EARLIER, EarlierTrials, load_earlier
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.status import CANDIDATES
-from acquire.loops.tuning.trials import StoredTrial, stored_trials
+from acquire.loops.tuning.trials import StoredTrial, signature, stored_trials
 from acquire.spaces.candidates import Candidates
 from acquire.spaces.parameters import Point
 from acquire.storage.backend import retried
@@ -61,6 +61,10 @@ class Snapshot:
     def shown(self) -> dict[str, list[str]]:
         """The columns of a table of candidates that are shown beside a trial, and not learned from."""
         return self.rows.candidates.shown if self.rows else {}
+
+    def known_signatures(self) -> set[frozenset[object]]:
+        """Return the signatures of the trials so far and of the queued ones, none of which is to be queued again."""
+        return tried_signatures(self.trials) | {signature(trial.point) for trial in self.queued}
 
     def foreknown(self, id: str) -> dict[str, float]:
         """The results that a table gives for a row before it is tried."""

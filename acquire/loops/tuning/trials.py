@@ -29,9 +29,7 @@ class StoredTrial(ProposalRecord):
 
     @property
     def chosen(self) -> Point:
-        """The parameters that were proposed, without the contexts that `ask` added."""
-        given = self.reason.get(GIVEN_CONTEXTS, ())
-        return {name: value for name, value in (self.parameters or {}).items() if name not in given}
+        return chosen_point(self)
 
     def summary(self) -> Json:
         return {"id": self.key, "parameters": self.point, "answer": self.results}
@@ -39,6 +37,12 @@ class StoredTrial(ProposalRecord):
     def progress(self) -> Json:
         """What `run` adds to the status that it reports when this trial has ended."""
         return {"trial": deepcopy(self.summary()) | {"state": self.state, "remark": self.remark}}
+
+
+def chosen_point(proposal: ProposalRecord) -> Point:
+    """Return the parameters that were proposed, without the contexts that `ask` added."""
+    given = proposal.reason.get(GIVEN_CONTEXTS, ())
+    return {name: value for name, value in (proposal.parameters or {}).items() if name not in given}
 
 
 def stored_trials(store: Store, campaign: int) -> list[StoredTrial]:

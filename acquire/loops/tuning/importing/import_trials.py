@@ -13,7 +13,7 @@ from acquire.errors import InputError, counted, listed
 from acquire.loops.core.budget import budget_left
 from acquire.loops.core.told import Told
 from acquire.loops.tuning.batch_files import is_snapshot
-from acquire.loops.tuning.choosing.queue import QueuedTrial, enqueue, tried_signatures
+from acquire.loops.tuning.choosing.queue import QueuedTrial, enqueue
 from acquire.loops.tuning.importing import import_optuna
 from acquire.loops.tuning.results.answers import ToldTrial, TrialReader
 from acquire.loops.tuning.results.match_answers import point_of
@@ -102,7 +102,7 @@ def _to_queue(snapshot: Snapshot, told: Told, rows: Sequence[ToldTrial]) -> tupl
         return [], 0
     space, table = snapshot.settings.space, snapshot.candidates
     positions = {signature(table.point(row)): row for row in reversed(range(len(table)))} if table else {}
-    known = tried_signatures(snapshot.trials) | {signature(trial.point) for trial in snapshot.queued}
+    known = snapshot.known_signatures()
     queued, refused, repeated = [], defaultdict[str, list[str]](list), []
     for row in rows:
         point = point_of(snapshot, row)
