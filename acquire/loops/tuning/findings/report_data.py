@@ -11,6 +11,7 @@ from acquire.loops.tuning.export_model import surface_of
 from acquire.loops.tuning.fidelity.levels import comparable
 from acquire.loops.tuning.findings.best import LEAST_RESULTS, model_picks
 from acquire.loops.tuning.findings.slices import slice_of
+from acquire.loops.tuning.runner.attempt import log_tail
 from acquire.loops.tuning.stored import Snapshot
 from acquire.loops.tuning.trials import finished
 from acquire.models.tuning_model import TuningModel
@@ -94,8 +95,7 @@ def _slices(snapshot: Snapshot, surface: TuningModel, target: str, best: list[st
 
 def _end_of(log: str | None) -> str:
     try:
-        with (path := Path(log or "")).open("rb") as file:
-            file.seek(max(path.stat().st_size - _LOG_BYTES, 0))
-            return "\n".join(file.read().decode(errors="replace").splitlines()[-_LOG_LINES:])
+        tail = log_tail(Path(log or ""), _LOG_BYTES)
     except OSError:
         return ""
+    return "\n".join(tail.decode(errors="replace").splitlines()[-_LOG_LINES:])

@@ -40,6 +40,13 @@ class Ending:
     remark: str | None = None
 
 
+def log_tail(log: Path, most: int) -> bytes:
+    """Read the end of a trial's log, up to `most` bytes."""
+    with log.open("rb") as file:
+        file.seek(max(log.stat().st_size - most, 0))
+        return file.read()
+
+
 def ending_of(process: Process, timeout: float | None, complaint: str) -> Ending | None:
     """Return how a process that has exited ended, or None if it ended well and by itself.
 

@@ -13,7 +13,7 @@ from typing import Any, cast
 from acquire.errors import AcquireError
 from acquire.loops.core.cluster import Cluster
 from acquire.loops.core.processes import ProcessSet
-from acquire.loops.tuning.runner.attempt import Attempt, Ending
+from acquire.loops.tuning.runner.attempt import Attempt, Ending, log_tail
 from acquire.loops.tuning.runner.command_worker import CommandWorker
 from acquire.loops.tuning.runner.function_worker import FunctionWorker
 from acquire.loops.tuning.settings import TuningSettings
@@ -93,6 +93,4 @@ def _run(arguments: _Opaque) -> tuple[Ending, Attempt, bytes]:
     with tempfile.TemporaryDirectory() as folder, closing(processes), closing(worker):
         attempt = replace(attempt, log=Path(folder, "log"))
         ending = worker.run(attempt)
-        with attempt.log.open("rb") as log:
-            log.seek(max(attempt.log.stat().st_size - _LOG_BYTES, 0))
-            return ending, attempt, log.read()
+        return ending, attempt, log_tail(attempt.log, _LOG_BYTES)

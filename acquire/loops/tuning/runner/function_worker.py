@@ -14,7 +14,7 @@ from acquire.errors import InputError
 from acquire.loops.core.processes import Process, ProcessSet
 from acquire.loops.tuning.fidelity.levels import Fidelity
 from acquire.loops.tuning.runner import worker_main
-from acquire.loops.tuning.runner.attempt import Attempt, Ending, ending_of
+from acquire.loops.tuning.runner.attempt import Attempt, Ending, ending_of, log_tail
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.registry import import_named
 
@@ -142,7 +142,5 @@ class FunctionWorker:
 
 
 def _last_line(log: Path) -> str:
-    with log.open("rb") as file:
-        file.seek(max(log.stat().st_size - _TAIL_BYTES, 0))
-        lines = file.read().decode(errors="replace").replace("\0", "").strip().splitlines()
+    lines = log_tail(log, _TAIL_BYTES).decode(errors="replace").replace("\0", "").strip().splitlines()
     return lines[-1].strip()[:300] if lines else ""
