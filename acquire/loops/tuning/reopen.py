@@ -62,8 +62,8 @@ def reopen(
 
 def save_edit(
     store: Store, stored: StoredTuning, before: Snapshot, settings: TuningSettings, edit: TableEdit | None
-) -> dict[str, int]:
-    """Counts the results that a table brought, as `tell` does."""
+) -> None:
+    """Store the new settings, with a table's new rows and results, and say how the space has changed."""
     rows = edit.rows if edit and edit.rows != before.rows else None
     if rows and stored.snapshot(store).rows != before.rows:
         raise InputError("Another process changed the table of candidates meanwhile. Run the command again.")
@@ -77,11 +77,9 @@ def save_edit(
     store.update_campaign(stored.id, settings=settings.to_json())
     if rows:
         rows.save(store, stored.id)
-    plan = plan_telling(stored.snapshot(store), edit.told if edit else [], "table", given=True)
-    counts = plan.save(store, stored.id)
+    plan_telling(stored.snapshot(store), edit.told if edit else [], "table", given=True).save(store, stored.id)
     if has_changed:
         note_disallowed(stored.snapshot(store))
-    return counts
 
 
 def _edited(

@@ -72,25 +72,25 @@ class MetricsFile:
             documents = [json.loads(content[kept:], parse_int=float)]
         except json.JSONDecodeError:
             documents = [json.loads(line, parse_int=float) for line in content[kept:].splitlines() if line.strip()]
-        return [report for report in _json_reports(documents, "") if report]
+        return [report for report in _json_reports(documents) if report]
 
 
-def _json_reports(node: object, prefix: str) -> Iterator[Report]:
+def _json_reports(node: object) -> Iterator[Report]:
     """Yield the reports in a list of objects, or in one object: first its histories, and last its own numbers.
 
     A nested name is joined with dots, as in `test.loss`, and also counts by itself if no other is the same.
     """
     if isinstance(node, list):
         for item in node:
-            yield from _json_reports(item, prefix)
+            yield from _json_reports(item)
     if not isinstance(node, dict):
         return
-    leaves = dict(_leaves(node, prefix))
+    leaves = dict(_leaves(node, ""))
     ends = [name.rpartition(".")[2] for name in leaves]
     leaves |= {end: leaves[name] for name, end in zip(list(leaves), ends, strict=True) if ends.count(end) == 1}
     lists = {name: value for name, value in leaves.items() if isinstance(value, list)}
     for items in {id(value): value for value in lists.values()}.values():
-        yield from _json_reports(items, "")
+        yield from _json_reports(items)
     # Keras's history has a list of numbers for each name.
     for row in range(max(map(len, lists.values()), default=0)):
         if report := _numbers({name: values[row] for name, values in lists.items() if row < len(values)}):

@@ -41,7 +41,7 @@ class Recorder:
     def __init__(self, stored: StoredTuning, settings: TuningSettings, logs: Path, *, lasts: bool) -> None:
         self._stored, self._settings, self._logs, self._lasts = stored, settings, logs, lasts
         self._objective, self._sign = next(iter(settings.space.signs.items()))
-        self._curves: dict[str, Curve | None] = {}
+        self._curves: dict[str, Curve] = {}
         self._clock_start = time.perf_counter() - time_spent(settings, stored.snapshot().trials)
 
     def run(self, worker: Worker, trial: ProposalRecord) -> Ending:
@@ -132,7 +132,7 @@ class Recorder:
                 reports[entry.key][entry.step or 0.0] = entry.answer or {}
         for key in new:
             self._curves[key] = StoppingMonitor(self._objective, self._sign, done[key], None).curve(reports[key])
-        curves = [curve for key in done if (curve := self._curves[key]) and curve.steps]
+        curves = [self._curves[key] for key in done if self._curves[key].steps]
         return StoppingRule(curves, is_early=left is None or left >= PLENTY_OF_TRIALS)
 
     @retried
