@@ -13,12 +13,13 @@ from acquire.devices import falling_back, find_device
 from acquire.loops.core.budget import last_round
 from acquire.loops.core.propose import Outcome
 from acquire.loops.tuning.choosing.costs import cost_exponent, log_cost_of
-from acquire.loops.tuning.choosing.pinned import joining, pinned_domain, with_contexts
+from acquire.loops.tuning.choosing.pinned import Chosen, joining, pinned_domain, with_contexts
 from acquire.loops.tuning.choosing.priors import Priors
 from acquire.loops.tuning.choosing.queue import DEFAULT, QUEUED, QueuedTrial, runnable
 from acquire.loops.tuning.fidelity.levels import Fidelity
 from acquire.loops.tuning.fidelity.promotion import Promoter, at_level
 from acquire.loops.tuning.findings.advice import OUTLOOK, basis_of
+from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.stored import Rows, Snapshot
 from acquire.loops.tuning.trials import (
     FAILURES_AT_START,
@@ -70,9 +71,7 @@ class Searcher:
             if settings.space.holds(trial.point)
         ]
         owed, pinned = joining(settings.space, owed, snapshot.pinned, len(owed))
-        wanted = math.ceil(max(size - len(owed), 0) / settings.replicates)
-        if settings.space.shared:  # Replicates that are left over would tie the next batch to this one's settings.
-            wanted = max(size - len(owed), 0) // settings.replicates or int(not owed)
+        wanted = _new_points_wanted(settings, size, len(owed))
         default = _untried_default(snapshot)
         queued, pinned = joining(settings.space, [*default, *runnable(snapshot.queued, settings.space)], pinned, wanted)
         snapshot = replace(snapshot, pinned=pinned) if pinned else snapshot
@@ -96,22 +95,14 @@ class Searcher:
         elif is_used_up:
             grade["used_up_edition"] = settings.edition
 
-        chosen: list[tuple[Json, int | None, Json]]
-        chosen = [(trial.chosen, trial.position, {"replicate_of": trial.key}) for trial in owed]
+        chosen: list[Chosen] = [(trial.chosen, trial.position, {"replicate_of": trial.key}) for trial in owed]
         for trial in queued:
             chosen += [(trial.point, trial.row, {DEFAULT if trial in default else QUEUED: True})] * settings.replicates
         for pick in choices.picks:
             chosen += [(pick.candidate.point, pick.candidate.row, pick.reason)] * settings.replicates
         if not chosen:
             return Outcome(grade=grade)
-        if settings.space.contexts:
-            chosen = with_contexts(snapshot, chosen)
-        first = next_number(list(snapshot.by_key))
-        ids = snapshot.rows.candidates.ids if snapshot.rows else []
-        batch = [
-            ProposalRecord(str(first + place) if row is None else ids[row], number, row, point, reason=reason)
-            for place, (point, row, reason) in enumerate(chosen[:size])
-        ]
+        batch = _as_proposals(snapshot, chosen[:size], number)
         batch = _with_checkpoints(snapshot, fidelity, batch) if fidelity else batch
         fit_seconds = choices.fit_seconds or 0.0
         details = {
@@ -202,6 +193,26 @@ class Searcher:
             for name in need.weights.keys() & table.foreknown:
                 is_open &= [not isinstance(cell, float) or need.holds({name: cell}) for cell in table.results[name]]
         return DiscreteRegion(domain, coordinates, is_open, taken, seed, table.point, size)
+
+
+def _new_points_wanted(settings: TuningSettings, size: int, owed: int) -> int:
+    """Count the new points whose replicates fill a batch that already has `owed` trials."""
+    room = max(size - owed, 0)
+    if settings.space.shared:  # Replicates that are left over would tie the next batch to this one's settings.
+        return room // settings.replicates or int(not owed)
+    return math.ceil(room / settings.replicates)
+
+
+def _as_proposals(snapshot: Snapshot, chosen: Sequence[Chosen], round: int) -> list[ProposalRecord]:
+    """Give each trial its contexts, and its id: its row's in a table of candidates, or else the next number."""
+    if snapshot.settings.space.contexts:
+        chosen = with_contexts(snapshot, chosen)
+    first = next_number(list(snapshot.by_key))
+    ids = snapshot.rows.candidates.ids if snapshot.rows else []
+    return [
+        ProposalRecord(str(first + place) if row is None else ids[row], round, row, point, reason=reason)
+        for place, (point, row, reason) in enumerate(chosen)
+    ]
 
 
 def _chooser(choices: Choices, strategy: Method) -> str:
