@@ -88,8 +88,10 @@ def with_plain_goals(space: Space, trials: Sequence[Attached]) -> tuple[Space, S
             return {_SCORE: space.compromise(results, scales)} if results.keys() >= space.signs.keys() else {}
         return {key: -space.gain(name, results[name]) for name, key in distances.items() if name in results}
 
-    goals = {"minimize": [*space.minimize, *distances.values()]}
-    goals = {"minimize": [], "maximize": [_SCORE]} if space.is_weighted else goals
+    if space.is_weighted:
+        goals = {"minimize": [], "maximize": [_SCORE]}
+    else:
+        goals = {"minimize": [*space.minimize, *distances.values()]}
     plain = _PlainSpace(**space.model_dump() | goals | {"match": {}, "weights": {}}, tracked=space.targets)
     return plain, [(point, state, {**results, **derived(results)}) for point, state, results in trials]
 

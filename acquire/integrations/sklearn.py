@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -101,10 +100,10 @@ class AcquireSearchCV(BaseSearchCV):  # type: ignore[misc]
                 unscored |= dict(enumerate(candidates, len(observations)))
                 scores, last_failure = [math.nan] * len(points), error
             for point, score in zip(points, scores, strict=True):
-                seen = Observation(point, "failed")
-                observations.append(
-                    replace(seen, state="done", results={SCORE: score}) if math.isfinite(score) else seen
-                )
+                if math.isfinite(score):
+                    observations.append(Observation(point, "done", {SCORE: score}))
+                else:
+                    observations.append(Observation(point, "failed"))
         if not results:
             raise last_failure
         if unscored:

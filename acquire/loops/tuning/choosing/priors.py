@@ -34,9 +34,10 @@ class Priors:
         found = {}
         for objective in search.domain.space.signs:
             related = [(name, means[objective]) for name, means in fitted if objective in means]
-            found[objective] = [PriorMean(name, mean, _RELATED_WEIGHT / len(related)) for name, mean in related] + (
-                [] if objective in search.domain.space.match else around
-            )  # There, higher is not better.
+            found[objective] = [PriorMean(name, mean, _RELATED_WEIGHT / len(related)) for name, mean in related]
+            # The defaults' mean expects higher results near them, and a result to match is not better for being higher.
+            if objective not in search.domain.space.match:
+                found[objective] += around
         return {objective: means for objective, means in found.items() if means}
 
     def _means(self, search: Search, source: EarlierTrials) -> Means:

@@ -1,7 +1,7 @@
 """Matches what was told to trials, and works out what to store. Telling the same thing twice changes nothing."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -298,7 +298,7 @@ class Planner:
             return bool(abs(scale(old) - scale(new)) > _ANOTHER_TRIAL * (scale(parameter.high) - scale(parameter.low)))
 
         chosen = [name for name in told if name not in self._contexts]
-        return Counter(map(is_far, chosen))[True] >= len(chosen) / 2
+        return sum(map(is_far, chosen)) >= len(chosen) / 2
 
 
 def _nulls(space: Space, row: ToldTrial) -> Point:

@@ -215,7 +215,8 @@ class OutputParser:
     def _with_curve(self) -> _Series:
         """Return the clearest series that has progress reports. One report alone may be a closing summary."""
         # A file is read only at the end, so running trials can be compared only on what they print.
-        candidates = [self._series[form] for form in sorted(Form, key=Form.FILE.__eq__) if self._series[form].curve]
+        file_last = sorted(Form, key=lambda form: form is Form.FILE)
+        candidates = [self._series[form] for form in file_last if self._series[form].curve]
         return next((s for s in candidates if len(s.curve) > 1), candidates[0] if candidates else _Series())
 
 

@@ -20,14 +20,15 @@ class RunLength:
     def __init__(self, points: Sequence[Point], lengths: Sequence[float]) -> None:
         self._points, self._lengths = points, lengths
         names = [name for name in points[0] if all(_product(point, {name: 1}) for point in points)]
-        if max(lengths) <= min(lengths) * (1 + _TOLERANCE):
+        are_alike = max(lengths) <= min(lengths) * (1 + _TOLERANCE)
+        if are_alike:
             # Any parameter that has not varied is proportional to these, so only an equal one counts.
             fits = [({name: 1}, 1.0) for name in names if self._explains({name: 1}, 1.0)]
         else:
             fits = [(powers, self._factor(powers)) for powers in _products(names)]
             fits = [fit for fit in fits if self._explains(*fit)]
         self._fits = [fit for fit in fits if len(fit[0]) == len(fits[0][0])]
-        self.is_known = bool(fits) or max(lengths) <= min(lengths) * (1 + _TOLERANCE)
+        self.is_known = bool(fits) or are_alike
 
     def of(self, point: Point) -> float:
         """Return the steps that a trial will take: where that is in doubt, the most that it is likely to."""
