@@ -54,7 +54,7 @@ class TuningFiles(BatchFiles):
         return with_added(columns, self.stored.added_cells(ids), snapshot.shown)
 
     def state_of(self, path: Path) -> FileState:
-        if is_snapshot(path):
+        if is_ax_snapshot(path):
             return FileState(is_stored=False)
         snapshot, (told, rows) = self.stored.snapshot(), TrialReader(self.stored).trials(path)
         untold = plan_telling(snapshot, rows, "tell").answers
@@ -68,7 +68,7 @@ class TuningFiles(BatchFiles):
         return all(rows.get(id) == trials[id].point for id in ids)
 
 
-def is_snapshot(path: PathLike) -> bool:
+def is_ax_snapshot(path: PathLike) -> bool:
     return format_of(Path(path)) == AX_SNAPSHOT
 
 

@@ -24,9 +24,9 @@ from acquire.loops.core.propose import Ask
 from acquire.loops.core.sources import AnswerSource
 from acquire.loops.core.tell import undo
 from acquire.loops.core.told import Answers
-from acquire.loops.tuning.batch_files import AX_SNAPSHOT, TuningFiles, is_snapshot
+from acquire.loops.tuning.batch_files import AX_SNAPSHOT, TuningFiles, is_ax_snapshot
 from acquire.loops.tuning.candidates.edit_candidates import edited_rows, with_table
-from acquire.loops.tuning.candidates.table_rules import ruled
+from acquire.loops.tuning.candidates.table_rules import with_ruled_out
 from acquire.loops.tuning.choosing.reasons import objection_column
 from acquire.loops.tuning.disallowed import note_disallowed
 from acquire.loops.tuning.fidelity.levels import comparable, fidelity_status
@@ -160,7 +160,7 @@ class TuningCampaign(Campaign[Trial]):
                 table = without_marked_results(table, settings.space.targets, settings.missing)
                 edit = edited_rows(table, settings, snapshot, adding=True)
                 settings = with_table(settings, edit.rows.candidates, {})
-                edit = replace(edit, rows=ruled(edit.rows, settings, None))
+                edit = replace(edit, rows=with_ruled_out(edit.rows, settings, None))
                 with self._database.write() as store:
                     save_edit(store, self._stored, snapshot, settings, edit)
                 added = len(edit.rows.candidates) - len(snapshot.rows.candidates)
@@ -210,7 +210,7 @@ class TuningCampaign(Campaign[Trial]):
         if all:
             columns |= objection_column(snapshot, wanted)
             columns["trial state" if "state" in map(fold, columns) else "state"] = [trial.state for trial in wanted]
-        if path is not None and is_snapshot(path):
+        if path is not None and is_ax_snapshot(path):
             from acquire.ax_formats.snapshot import snapshot_bytes
 
             trials = [(trial.point, trial.state, trial.results) for trial in snapshot.trials]

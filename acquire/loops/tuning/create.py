@@ -17,7 +17,7 @@ from acquire.errors import InputError, counted, listed
 from acquire.loops.core.create import create_campaign
 from acquire.loops.core.options import whole_number
 from acquire.loops.tuning.candidates.edit_candidates import edited_rows, table_goals, table_layout, with_table
-from acquire.loops.tuning.candidates.table_rules import context_kinds, ruled, with_context_columns
+from acquire.loops.tuning.candidates.table_rules import context_kinds, with_context_columns, with_ruled_out
 from acquire.loops.tuning.importing.earlier import save_earlier
 from acquire.loops.tuning.importing.read_earlier import announce, read_earlier
 from acquire.loops.tuning.options import Setup, TuningChanges
@@ -62,7 +62,7 @@ def create(
         settings = replace(settings, definition=goals.model_dump(mode="json"), table=layout, sheet=setup.sheet)
         edit = edited_rows(table, settings, None)
         settings = with_table(settings, edit.rows.candidates, setup.descriptors)
-        edit = replace(edit, rows=ruled(edit.rows, settings, {row.id for row in edit.told}))
+        edit = replace(edit, rows=with_ruled_out(edit.rows, settings, {row.id for row in edit.told}))
         if len(edit.told) == len(table):
             note(f"Every row of {table.source} has a result, so none is left to try. --simulate would replay them.")
     settings = changes.applied_to(bounded(settings, setup.results))
@@ -101,7 +101,7 @@ def create(
 
 
 def table_in(source: SpaceSource, setup: Setup, expected: Sequence[str]) -> Table | None:
-    """None for a space that lists its parameters."""
+    """Read the source as a table of candidates. None if it is a space that lists its parameters."""
     if not isinstance(source, Mapping) and (
         isinstance(source, pd.DataFrame) or format_of(Path(source)) not in YAML_FORMATS
     ):

@@ -10,7 +10,7 @@ from acquire.errors import InputError, counted, listed
 from acquire.loops.core import leases
 from acquire.loops.core.options import refuse_other_values
 from acquire.loops.tuning.candidates.edit_candidates import TableEdit, edited_rows, with_table
-from acquire.loops.tuning.candidates.table_rules import ruled
+from acquire.loops.tuning.candidates.table_rules import with_ruled_out
 from acquire.loops.tuning.choosing.queue import runnable
 from acquire.loops.tuning.create import BUDGET_WITHOUT_PEOPLE, SpaceSource, bounded, check_runner, space_in, table_in
 from acquire.loops.tuning.disallowed import note_disallowed, note_lifted
@@ -136,7 +136,7 @@ def _edited(
         note(f"{table.source}: {listed(sorted(extra))} is new, so it will be shown but not learned from.")
     settings = with_table(settings, edit.rows.candidates, setup.descriptors)
     tried = {*snapshot.by_key, *(row.id for row in edit.told)}
-    edit = replace(edit, rows=ruled(edit.rows, settings, tried if are_rules_new else None))
+    edit = replace(edit, rows=with_ruled_out(edit.rows, settings, tried if are_rules_new else None))
     return settings, None if edit.rows == snapshot.rows else edit
 
 

@@ -13,7 +13,7 @@ from acquire.devices import falling_back, find_device
 from acquire.loops.core.budget import last_round
 from acquire.loops.core.propose import Outcome
 from acquire.loops.tuning.choosing.costs import cost_exponent, log_cost_of
-from acquire.loops.tuning.choosing.pinned import Chosen, joining, pinned_domain, with_contexts
+from acquire.loops.tuning.choosing.pinned import Chosen, pinned_domain, take_compatible, with_contexts
 from acquire.loops.tuning.choosing.priors import Priors
 from acquire.loops.tuning.choosing.queue import DEFAULT, QUEUED, QueuedTrial, runnable
 from acquire.loops.tuning.fidelity.levels import Fidelity
@@ -70,10 +70,12 @@ class Searcher:
             for trial in replicates_owed(snapshot.trials, settings.replicates)
             if settings.space.holds(trial.point)
         ]
-        owed, pinned = joining(settings.space, owed, snapshot.pinned, len(owed))
+        owed, pinned = take_compatible(settings.space, owed, snapshot.pinned, len(owed))
         wanted = _new_points_wanted(settings, size, len(owed))
         default = _untried_default(snapshot)
-        queued, pinned = joining(settings.space, [*default, *runnable(snapshot.queued, settings.space)], pinned, wanted)
+        queued, pinned = take_compatible(
+            settings.space, [*default, *runnable(snapshot.queued, settings.space)], pinned, wanted
+        )
         snapshot = replace(snapshot, pinned=pinned) if pinned else snapshot
         wanted -= len(queued)
         ahead = _as_if_pending(snapshot, queued)
@@ -270,7 +272,7 @@ def _as_if_pending(snapshot: Snapshot, queued: Sequence[QueuedTrial]) -> Snapsho
 
 
 def _trials(snapshot: Snapshot, domain: Domain, coordinates: Floats) -> Trials:
-    """Those that the model can place in today's space."""
+    """Gather, as arrays, the trials that the model can place in today's space."""
     stored, targets = snapshot.trials, domain.space.targets
     answers = [
         trial.results | trial.reason.get(PROJECTED, {}) if trial.state == "stopped" else trial.results

@@ -18,7 +18,8 @@ class TuningSettings(CampaignSettings):
     `table` has the `id_column`, `ignore`, the conditions' `kinds`, and `descriptors` by condition and value.
     `time` is the time budget in seconds, and `metrics` the file that a trial's command writes its results to.
     `rules_by_flag` has the `forbid`, `at_most`, `shared`, `context`, `match` and `weights` that flags gave, as given.
-    `learn_from` names the sources of its earlier trials. With a fidelity, `checkpoints` names the folder of those.
+    `learn_from` names the sources of its earlier trials. With a fidelity, `checkpoints` names the folder that holds
+    the trials' checkpoints.
     """
 
     kind: ClassVar[str] = KIND

@@ -60,7 +60,7 @@ def table_contexts(candidates: Candidates, rules: Json) -> Mapping[str, Paramete
     return declared
 
 
-def ruled(rows: Rows, settings: TuningSettings, tried: set[str] | None) -> Rows:
+def with_ruled_out(rows: Rows, settings: TuningSettings, tried: set[str] | None) -> Rows:
     """Mark the rows that break a rule. If the rules are new, some row that is not among the `tried` must obey them."""
     space, table = settings.space, rows.candidates
     points = [table.point(row) for row in range(len(table))] if space.rules else []

@@ -20,7 +20,7 @@ Chosen = tuple[Point, int | None, Json]
 Waiting = TypeVar("Waiting", StoredTrial, QueuedTrial)
 
 
-def joining(space: Space, waiting: Iterable[Waiting], pinned: Point, most: int) -> tuple[list[Waiting], Point]:
+def take_compatible(space: Space, waiting: Iterable[Waiting], pinned: Point, most: int) -> tuple[list[Waiting], Point]:
     """Take up to `most` trials that fit into a batch with `pinned` values. Return them, and all that is then pinned.
 
     A trial waits for a later batch if it has other shared settings or contexts, or if a context could forbid it.

@@ -59,7 +59,10 @@ def _related_means(search: Search, source: EarlierTrials) -> Means:
 
 
 def _around_default(search: Search) -> list[PriorMean]:
-    """Only the parameters that have a default count, as the others' values in the first trial are arbitrary."""
+    """Make the prior mean that favours points near the defaults, if there are any.
+
+    Only the parameters that have a default count, as the others' values in the first trial are arbitrary.
+    """
     domain = search.domain
     if (point := default_point(domain.space)) is None:
         return []

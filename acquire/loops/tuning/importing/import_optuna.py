@@ -22,7 +22,10 @@ _INFEASIBLE = "that broke the study's constraints, which this campaign cannot ch
 
 
 def without_optuna_names(table: Table, space: Space) -> Table:
-    """Optuna's table has `params_x`, a `state`, and `value`, `value_NAME`, `values_NAME` or `values_0`."""
+    """Give the columns of Optuna's table our names, and keep its usable trials. Any other table is left as it is.
+
+    Optuna's has `params_x`, a `state`, and `value`, `value_NAME`, `values_NAME` or `values_0`.
+    """
     if not any(name.startswith("params_") for name in table.columns) or "state" not in table.columns:
         return table
     objectives = list(space.signs)

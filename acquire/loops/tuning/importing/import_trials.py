@@ -12,7 +12,7 @@ from acquire.data.files.read import existing_file, format_of, read_table
 from acquire.errors import InputError, counted, listed
 from acquire.loops.core.budget import budget_left
 from acquire.loops.core.told import Told
-from acquire.loops.tuning.batch_files import is_snapshot
+from acquire.loops.tuning.batch_files import is_ax_snapshot
 from acquire.loops.tuning.choosing.queue import QueuedTrial, enqueue
 from acquire.loops.tuning.importing import import_optuna
 from acquire.loops.tuning.results.answers import ToldTrial, TrialReader
@@ -29,7 +29,7 @@ _OPTUNA_FORMATS = (".db", ".sqlite", ".sqlite3")
 def is_table(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return isinstance(source, pd.DataFrame)
-    return not is_snapshot(source) and format_of(existing_file(_file_of(source))) not in _OPTUNA_FORMATS
+    return not is_ax_snapshot(source) and format_of(existing_file(_file_of(source))) not in _OPTUNA_FORMATS
 
 
 @retried
@@ -71,7 +71,7 @@ def _read(stored: StoredTuning, source: Any, study: str | None) -> tuple[Told, l
         return reader.parsed(reader.from_table(import_optuna.without_optuna_names(table, space)))
     if isinstance(source, list):
         return reader.trials(source)
-    if hasattr(source, "get_next_trials") or (isinstance(source, str | os.PathLike) and is_snapshot(source)):
+    if hasattr(source, "get_next_trials") or (isinstance(source, str | os.PathLike) and is_ax_snapshot(source)):
         from acquire.ax_formats.snapshot import finished_trials
 
         client = source if hasattr(source, "get_next_trials") else existing_file(source)

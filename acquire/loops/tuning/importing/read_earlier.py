@@ -14,7 +14,7 @@ from acquire.data.files.read import existing_file, read_table
 from acquire.data.files.table import Table
 from acquire.errors import InputError, counted, listed, suggest
 from acquire.loops.core.lookup import all_campaigns
-from acquire.loops.tuning.batch_files import is_snapshot
+from acquire.loops.tuning.batch_files import is_ax_snapshot
 from acquire.loops.tuning.fidelity.levels import Fidelity
 from acquire.loops.tuning.importing import import_optuna
 from acquire.loops.tuning.importing.earlier import EarlierTrials
@@ -86,7 +86,7 @@ def _read(source: object, number: int, database: Database, name: str, space: Spa
         raise InputError(f"--from {source} is no file, and no tuning campaign in {database.name}. {hint}".strip())
     if is_table(path):
         return _from_table(path.name, read_table(path, [*space.signs, *space.parameters]), space)
-    if is_snapshot(path):
+    if is_ax_snapshot(path):
         from acquire.ax_formats.snapshot import finished_trials
 
         return _from_rows(path.name, finished_trials(existing_file(path), space), space)
@@ -95,7 +95,10 @@ def _read(source: object, number: int, database: Database, name: str, space: Spa
 
 
 def _from_campaign(snapshot: Snapshot, space: Space) -> EarlierTrials:
-    """An objective is matched by its name. Where each campaign has one, that may differ, and so may its direction."""
+    """Take another campaign's finished trials.
+
+    Objectives are matched by name. If each campaign has just one, their names and directions may differ.
+    """
     theirs, name = snapshot.settings.space.signs, snapshot.record.name
     spelt = {fold(objective): objective for objective in theirs}
     matched = {ours: spelt[fold(ours)] for ours in space.signs if fold(ours) in spelt}

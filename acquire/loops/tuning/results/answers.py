@@ -46,7 +46,7 @@ class ToldTrial:
 
 
 class TrialReader(Reader):
-    """`is_batch` is false for trials from elsewhere, whose ids and columns are not ours."""
+    """Reads rows as `ToldTrial`s. `is_batch` is false for trials from elsewhere, whose ids and columns are not ours."""
 
     noun, needs_ids = "result", False
 

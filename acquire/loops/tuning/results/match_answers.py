@@ -24,7 +24,7 @@ _ANOTHER_TRIAL = 0.1
 
 
 def plan_telling(snapshot: Snapshot, told: Sequence[ToldTrial], source: str, *, given: bool = False) -> Plan:
-    """`given` marks results that came with the table of candidates."""
+    """Work out what to store. `given` marks results that came with the table of candidates."""
     return Planner(snapshot, source, given).plan_for(told)
 
 
@@ -34,7 +34,10 @@ def point_of(snapshot: Snapshot, row: ToldTrial) -> Point:
 
 
 class Planner:
-    """`keys` has the id that each row went to. `log` lets a row with no id be known by a result since corrected."""
+    """Matches told rows to trials, and builds the `plan` of what to store.
+
+    `keys` has the id that each row went to. `log` lets a row with no id be known by a result since corrected.
+    """
 
     def __init__(
         self,
@@ -137,7 +140,7 @@ class Planner:
         return [*(trial.key for trial in stored[point] if trial.state == "pending"), *untried[point]]
 
     def _note_move(self, row: ToldTrial, before: Point, point: Point) -> None:
-        """A context that is filled in is no change."""
+        """Note which of a trial's values the row changes. A context that is filled in is no change."""
         if change := _change({name: point[name] for name in self._contexts & point.keys()} | before, point):
             self._findings["moved"].append(f"{row.place}: {change}")
 
@@ -314,7 +317,7 @@ def _within_space(space: Space, values: Point) -> Point:
 
 
 def _same(a: Value, b: Value) -> bool:
-    """But for the digits that a spreadsheet drops."""
+    """Return whether two values are equal, but for the digits that a spreadsheet drops."""
     if isinstance(a, int | float) and isinstance(b, int | float) and is_number(a) and is_number(b):
         return math.isclose(a, b, rel_tol=1e-12) and sign_of(a) == sign_of(b)
     return value_key(a) == value_key(b)

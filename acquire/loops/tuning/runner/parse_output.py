@@ -221,4 +221,5 @@ class OutputParser:
 
 
 def sound(results: Mapping[str, float]) -> dict[str, float]:
+    """Leave out the results that are NaN, infinite or too large for a model."""
     return {name: value for name, value in results.items() if abs(value) <= _LARGEST}

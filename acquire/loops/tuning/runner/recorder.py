@@ -36,7 +36,10 @@ class Worker(Protocol):
 
 
 class Recorder:
-    """Runs and records trials for all threads of a run. The history names their folder of `logs` if it `lasts`."""
+    """Runs and records trials for all threads of a run.
+
+    `lasts` says that the folder of `logs` outlives the run. Only then is the path of a trial's log stored.
+    """
 
     def __init__(self, stored: StoredTuning, settings: TuningSettings, logs: Path, *, lasts: bool) -> None:
         self._stored, self._settings, self._logs, self._lasts = stored, settings, logs, lasts
