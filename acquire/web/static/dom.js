@@ -3,13 +3,14 @@
 export const byId = (id) => document.getElementById(id);
 
 // A name with a hyphen, `list` or `role` is an attribute. Any other is a property.
+// A child that is null, false or "" is left out.
 export function element(tag, settings = {}, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(settings)) {
     if (/-|^list$|^role$/.test(name)) made.setAttribute(name, value);
     else made[name] = value;
   }
-  made.append(...children);
+  made.append(...children.filter(Boolean));
   return made;
 }
 

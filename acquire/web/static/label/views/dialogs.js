@@ -1,8 +1,7 @@
 // Asks before each change to the campaign itself: its classes, the instructions, the budget, the goal and the rows.
 import { request } from "../link.js";
 import { fold, nounFor } from "../options.js";
-import { $, element, setText } from "./dom.js";
-import { counted } from "./words.js";
+import { $, counted, element, setText } from "./dom.js";
 
 // `onChange` is called after each request for a change.
 export function dialogsFor(session, onChange) {

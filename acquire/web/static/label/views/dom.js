@@ -1,13 +1,7 @@
-// Small helpers for drawing. Users' text only ever becomes text nodes.
+// Small helpers for drawing: those that every page has, and this page's own.
+import { element } from "../../dom.js";
 
-export const $ = (id) => document.getElementById(id);
-
-// A child that is null, false or '' is left out.
-export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter(Boolean));
-  return made;
-}
+export { byId as $, counted, element, setText } from "../../dom.js";
 
 export const button = (text, onclick, properties = {}) => element("button", { type: "button", onclick, ...properties }, text);
 export const kbd = (key) => element("kbd", { ariaHidden: "true" }, key);
@@ -21,9 +15,4 @@ export function redraw(parent, state, children) {
   drawn.set(parent, signature);
   parent.replaceChildren(...children().filter(Boolean));
   return true;
-}
-
-// A screen reader would read a live region again each time that it is set.
-export function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
 }

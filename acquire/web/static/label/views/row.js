@@ -1,9 +1,9 @@
 // Draws the row on screen, or says why there is none.
 import { request } from "../link.js";
-import { $, button, element, redraw } from "./dom.js";
+import { $, button, counted, element, redraw } from "./dom.js";
 import { endingOf } from "./ending.js";
 import { picturesOf, keepPictures } from "./pictures.js";
-import { answerText, counted } from "./words.js";
+import { answerText } from "./words.js";
 
 const LOADED_AHEAD = 3;
 

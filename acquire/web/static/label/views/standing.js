@@ -1,7 +1,7 @@
 // Draws where things stand: the progress, the last answers, whether they are saved, and what was not.
 import { nounFor } from "../options.js";
-import { $, button, element, kbd, redraw, setText } from "./dom.js";
-import { answerText, counted, preview } from "./words.js";
+import { $, button, counted, element, kbd, redraw, setText } from "./dom.js";
+import { answerText, preview } from "./words.js";
 
 const MOST_RECENT = 6;
 

@@ -3,8 +3,6 @@ import { tagsIn } from "../options.js";
 
 const LONGEST_PREVIEW = 60;
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
 export function valueText(value, question) {
   return question?.kind === "tags" ? tagsIn(value).join(", ") || "no tags" : String(value);
 }
