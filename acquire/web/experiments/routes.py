@@ -1,9 +1,7 @@
 """Serves the table of experiments: its page, its rows with any edits, and more trials."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -88,28 +86,27 @@ def _identity(campaign: Any) -> str:
         return f"{campaign._id} {store.created(campaign._id).isoformat()}"
 
 
-def _sheet_maker(campaign: Any) -> Callable[[Store], Sheet[Any]]:
-    """Call this outside a transaction, as a reader opens its own."""
+def _sheet(campaign: Any, store: Store, reader: TrialReader | None = None) -> Sheet[Any]:
     if isinstance(campaign, TuningCampaign):
-        return partial(TuningSheet, campaign._stored, reader=TrialReader(campaign._stored))
-    return partial(BanditSheet, campaign._stored)
+        return TuningSheet(campaign._stored, store, reader)
+    return BanditSheet(campaign._stored, store)
 
 
 @retried
 def _save(campaign: Any, edits: dict[str, Edit]) -> dict[str, Json]:
-    sheet_in, is_tuning = _sheet_maker(campaign), isinstance(campaign, TuningCampaign)
-    naming_wild_results = noting_wild_results(campaign._stored) if is_tuning else nullcontext()
-    with naming_wild_results, campaign._database.write() as store:
-        editor = Editor(sheet_in(store), store, campaign._id)
+    is_tuning = isinstance(campaign, TuningCampaign)
+    reader = TrialReader(campaign._stored) if is_tuning else None  # Before the transaction, as it opens its own.
+    noting = noting_wild_results(campaign._stored) if is_tuning else nullcontext()
+    with noting, campaign._database.write() as store:
+        editor = Editor(_sheet(campaign, store, reader), store, campaign._id)
         return {id: editor.outcome_of(id, edit) for id, edit in edits.items()}
 
 
 @retried
 def _table(campaign: Any, most: int, keep: set[str]) -> Json:
     """Pending rows come first, in the order of a batch's file, and then the others with the latest round first."""
-    sheet_in = _sheet_maker(campaign)
     with campaign._database.read() as store:
-        sheet, standing = sheet_in(store), status(store, campaign._id)
+        sheet, standing = _sheet(campaign, store), status(store, campaign._id)
         pending = [record for record in sheet.records.values() if record.state == "pending"]
         others = sorted((r for r in sheet.records.values() if r.state != "pending"), key=lambda r: -(r.round or 0))
         records = [r for group in (pending, others) for place, r in enumerate(group) if place < most or r.key in keep]

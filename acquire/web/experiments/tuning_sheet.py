@@ -26,9 +26,11 @@ _MOST_OFFERED = 200
 
 
 class TuningSheet(Sheet[StoredTrial]):
+    """The `reader` parses what is typed, so a sheet that is only shown needs none."""
+
     noun = "Trial"
 
-    def __init__(self, stored: StoredTuning, store: Store, reader: TrialReader) -> None:
+    def __init__(self, stored: StoredTuning, store: Store, reader: TrialReader | None) -> None:
         super().__init__(stored, store)
         self._snapshot, self._reader = stored.snapshot(store), reader
         self._space, self.records = self._snapshot.settings.space, self._snapshot.by_key
@@ -98,6 +100,7 @@ class TuningSheet(Sheet[StoredTrial]):
 
     def _as_told(self, trial: StoredTrial, typed: Mapping[Column, str]) -> ToldTrial:
         """Parse what was typed, and join it to the cells that were left as they are."""
+        assert self._reader is not None
         place, texts = f"{self.noun} {trial.key}", {column.name: text for column, text in typed.items()}
         columns = {name: [text] for name, text in texts.items()}
         with held_notes(drop=True):  # They say how a cell was read, which the row then shows.
