@@ -90,7 +90,7 @@ class Delete(Body):
 @router.get("")
 def campaigns(server: Server) -> Json:
     """The status of each campaign."""
-    return {"campaigns": [server.campaign(id).status() for id in server.ids()]}
+    return {"campaigns": [campaign.status() for campaign in server.campaigns().values()]}
 
 
 @router.get("/{name:path}/status")

@@ -26,7 +26,7 @@ TEMPLATES.globals |= {"largest_upload": LARGEST_UPLOAD, "too_large": TOO_LARGE_A
 
 @router.get("/")
 def index(server: Server) -> Response:
-    cards = [card_of(id, server.campaign(id).status()) for id in server.ids()]
+    cards = [card_of(id, campaign.status()) for id, campaign in server.campaigns().items()]
     database = server.database.name.rpartition("/")[2]
     return page("index.html", campaigns=cards, database=database, can_create=server.serves_all)
 

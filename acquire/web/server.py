@@ -46,7 +46,7 @@ def run_server(
     with closing(ServerState(db, name)) as server:
         if name is not None:
             find_campaign(server.database, name)
-        server.ids()  # A database that cannot be read is refused now, and not at the first visit.
+        server.served()  # A database that cannot be read is refused now, and not at the first visit.
         try:
             listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except (OSError, OverflowError) as error:

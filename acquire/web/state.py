@@ -30,18 +30,24 @@ class ServerState:
         self._campaigns: dict[tuple[int, str], Any] = {}
         self._jobs: dict[Hashable, tuple[object, Future[Any]]] = {}
 
-    def ids(self) -> list[int]:
-        return [record.id for record in self._served()]
+    def served(self) -> list[CampaignRecord]:
+        """List the campaigns to serve. Once the only one has been found by its name, it is followed by its id."""
+        records = [record for record in all_campaigns(self.database) if self._only in (None, record.name, record.id)]
+        if self._only is not None and records:
+            self._only = records[0].id
+        return records
+
+    def campaigns(self) -> dict[int, Any]:
+        """Return every campaign that is served, by its id."""
+        return {record.id: self._opened(record) for record in self.served()}
 
     def campaign(self, key: int | str, *kinds: str) -> Any:
         """Return a campaign by its id or its name. Each call looks it up, as it may have been renamed or deleted."""
-        if (record := next((r for r in self._served() if key in (r.id, r.name)), None)) is None:
+        if (record := next((r for r in self.served() if key in (r.id, r.name)), None)) is None:
             raise HTTPException(404, "There is no such campaign.")
         if kinds and record.kind not in kinds:
             raise HTTPException(404, f"That is for {' or '.join(kinds)}, and this campaign is for {record.kind}.")
-        if (record.id, record.name) not in self._campaigns:
-            self._campaigns[record.id, record.name] = acquire.resume(record.name, db=self.db)
-        return self._campaigns[record.id, record.name]
+        return self._opened(record)
 
     def job(
         self, key: Hashable, version: object, start: Callable[[], Future[Any]], *, is_awaited: bool = False
@@ -65,12 +71,10 @@ class ServerState:
         self.reporting.close()
         self.uploads.close()
 
-    def _served(self) -> list[CampaignRecord]:
-        """Once the only one has been found by its name, it is followed by its id."""
-        records = [record for record in all_campaigns(self.database) if self._only in (None, record.name, record.id)]
-        if self._only is not None and records:
-            self._only = records[0].id
-        return records
+    def _opened(self, record: CampaignRecord) -> Any:
+        if (record.id, record.name) not in self._campaigns:
+            self._campaigns[record.id, record.name] = acquire.resume(record.name, db=self.db)
+        return self._campaigns[record.id, record.name]
 
 
 def refuse_simulation(campaign: Any) -> None:
