@@ -52,16 +52,17 @@ class Visit(Body):
 def queue(id: int, visit: Visit, server: Server) -> Json:
     """Make the move, if there is one, and return the person's queue. It never waits for a model."""
     campaign = server.campaign(id, "labelling")
-    stored, work = campaign._stored, {}
+    stored = campaign._stored
     if visit.is_active:
         holds.renew(stored, visit.by)
     moved = moves.make_move(stored, visit.by, moves.Move(**dict(visit.move))) if visit.move else None
-    if visit.review is not None:
-        work = _find_suspects(server, campaign.name, visit)
-    suspects = None if visit.review is None else work.pop("result", {}).get("suspects", [])
-    found = queue_of(stored, visit.by, with_guesses=visit.guesses, known=set(visit.known), suspects=suspects)
+    read_queue = partial(queue_of, stored, visit.by, with_guesses=visit.guesses, known=set(visit.known))
     if visit.review is None:
+        found = read_queue(suspects=None)
         work = _refill(server, campaign, visit, found)
+    else:
+        work = _find_suspects(server, campaign.name, visit)
+        found = read_queue(suspects=work.pop("result", {}).get("suspects", []))
     is_over = not found.waiting and not work
     ending = wording.ending(found, is_review=visit.review is not None) if is_over else None
     return _reply(found, questions_of(stored)) | work | {"moved": moved, "ending": ending}
