@@ -13,6 +13,7 @@ _STATES = {
     "exhausted": "nothing left to ask",
 }
 _COUNTS = {"pending": "pending", "stopped": "stopped early", "failed": "failed", "known": "known before"}
+_ENTER_RESULTS = ("results", "Enter results")
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,14 @@ class Card:
 def card_of(id: int, status: Json) -> Card:
     if status["kind"] == "labelling":
         kind, work = ("Screening", ("label", "Screen")) if status["find"] else ("Labelling", ("label", "Label"))
-        each = (status["targets"] or {}).items()
-        figures = [f"{name}: {text}" for name, own in each for text in _labelling_figures(own)]
-        figures = figures if each else _labelling_figures(status)
+        if targets := status["targets"]:
+            figures = [f"{name}: {text}" for name, own in targets.items() for text in _labelling_figures(own)]
+        else:
+            figures = _labelling_figures(status)
+    elif status["kind"] == "tuning":
+        kind, work, figures = "Tuning", _ENTER_RESULTS, _tuning_figures(status)
     else:
-        kind, work = "Tuning" if status["kind"] == "tuning" else "Bandit", ("results", "Enter results")
-        figures = _tuning_figures(status) if status["kind"] == "tuning" else _bandit_figures(status)
+        kind, work, figures = "Bandit", _ENTER_RESULTS, _bandit_figures(status)
     state = "a simulation" if status["answers_from"] == "simulation" else _STATES[status["state"]]
     done = f"{status['done']:,}" + (f" of {status['budget']:,}" if status["budget"] else "")
     counts = [f"{done} done", *(f"{status[key]:,} {words}" for key, words in _COUNTS.items() if status.get(key))]
@@ -46,14 +49,16 @@ def card_of(id: int, status: Json) -> Card:
 def _labelling_figures(status: Json) -> list[str]:
     if recall := status["recall"]:
         low = shown_bound("recall", recall["interval"][0])
-        basis = f"with {recall['confidence']:.0%} confidence" + ", by the labeller's answers" * bool(recall["against"])
+        judge = ", by the labeller's answers" if recall["against"] else ""
+        basis = f"with {recall['confidence']:.0%} confidence{judge}"
         return [f"{recall['found']:,} found; recall at least {low:.1%}, {basis}"]
     if not (quality := status["quality"]) or quality["value"] is None:
         return []
     form = ".1%" if quality["metric"] in SHARES else ".4g"
     ends = quality["interval"]
     interval = f" ({ends[0]:{form}} to {ends[1]:{form}})" if ends and None not in ends else ""
-    basis = f"on {quality['rows']:,} {quality['source']} rows" + ", of an earlier model" * status["needs_grading"]
+    stale = ", of an earlier model" if status["needs_grading"] else ""
+    basis = f"on {quality['rows']:,} {quality['source']} rows{stale}"
     return [f"{quality['name'].replace('_', ' ')} {quality['value']:{form}}{interval} {basis}"]
 
 

@@ -72,7 +72,7 @@ def _added_columns(history: Json) -> Panel:
     names = list(dict.fromkeys(name for id in ids for name in added[id]))
     proposals = [*(proposal for round in history["rounds"] for proposal in round["proposals"]), *history["unasked"]]
     answers = {p["id"]: ", ".join(map(as_told, shown(p["answer"]).values())) or p["state"] for p in proposals}
-    rest = f" These are the last {len(ids):,} rows of {len(added):,}." * (len(ids) < len(added))
+    rest = f" These are the last {len(ids):,} rows of {len(added):,}." if len(ids) < len(added) else ""
     return Panel(
         "added",
         "Added columns",

@@ -22,9 +22,8 @@ def summary(status: Json) -> Summary:
     if status["skipped"] and not status["find"]:
         standing += f" {counted(status['skipped'], 'row')} {'was' if status['skipped'] == 1 else 'were'} skipped."
     each = {f"{name}: ": status | own for name, own in (status["targets"] or {}).items()} or {"": status}
-    answer, certainty = (
-        [prefix + sentence for prefix, own in each.items() for sentence in word(own)] for word in (_answer, _certainty)
-    )
+    answer = [prefix + sentence for prefix, own in each.items() for sentence in _answer(own)]
+    certainty = [prefix + sentence for prefix, own in each.items() for sentence in _certainty(own)]
     return Summary(standing, "What you have", answer, certainty, list(_next_steps(status)))
 
 

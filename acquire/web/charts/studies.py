@@ -100,7 +100,7 @@ def evaluation(found: Json) -> Report:
         + (f", after learning from {counted(found['train_rows'], 'row')}." if found["train_rows"] else "."),
         "What to use" if has_rivals else "What you have",
         [f"{name} predicts best by {score}, at {figures}." if has_rivals else f"{name} has {figures}."],
-        [_INTERVAL, *["Each was fitted once, so small differences may be chance."] * has_rivals],
+        [_INTERVAL, "Each was fitted once, so small differences may be chance."] if has_rivals else [_INTERVAL],
         [f"Next, start a campaign with the surrogate {name}." if has_rivals else _JUDGE],
     )
     failures = [f"{r['surrogate']} failed: {plain(r['error'])}" for r in found["results"] if "error" in r]

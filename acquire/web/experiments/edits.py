@@ -106,7 +106,9 @@ class Editor:
         moved = [c for c in unseen if results and c.role == "condition" and c.key not in edit.cells]
         changes = [f"{c.name} is now {now.get(c.key) or 'empty'}" for c in dict.fromkeys([*overwritten, *moved])]
         is_set_aside = bool(results) and is_skipped and not edit.seen.is_skipped
-        if changes or is_set_aside:
+        if is_set_aside:
+            changes.append("it is now skipped")
+        if changes:
             disputed = [c.key for c in overwritten if c.key in edit.cells]
             keys = disputed + results if moved or is_set_aside or not disputed else disputed
-            raise Conflict(changes + ["it is now skipped"] * is_set_aside, keys)
+            raise Conflict(changes, keys)

@@ -37,18 +37,21 @@ def ending(found: Queue, *, is_review: bool) -> Json:
         lines = ["A search lists 20 at most, and needs 10 answers of two kinds.", counts.format(**status["reviewed"])]
         return _ending("No more answers to check", lines, "search", "label", "download")
     done = [f"The campaign has {counted(status['done'], 'answer')}."]
-    done += [f"{counted(status['skipped'], 'row was', 'rows were')} skipped."] * bool(status["skipped"])
-    waits, next_steps = _held_elsewhere(found), ["release"] * (NOBODY in found.holders)
+    if status["skipped"]:
+        done.append(f"{counted(status['skipped'], 'row was', 'rows were')} skipped.")
+    waits = _held_elsewhere(found)
     if status["goal"] and status["goal"]["met"]:
         return _ending("The goal is met", [*done, *waits], "download", "report", "review", "go on")
     if waits:
+        next_steps = ["release"] if NOBODY in found.holders else []
         if found.room == 0:
-            cause, next_steps = "They take the rest of the budget.", [*next_steps, *["budget"] * bool(status["open"])]
+            cause = "They take the rest of the budget."
+            next_steps += ["budget"] if status["open"] else []
         else:
             cause = "The next rows depend on those answers." if status["open"] else "The pool has no other rows."
         return _ending("Others have the remaining rows", [*waits, cause], *next_steps, "review", "report")
     if not status["open"]:
-        unskip = ["unskip"] * bool(found.skipped)
+        unskip = ["unskip"] if found.skipped else []
         return _ending("No rows are left in the pool", done, "download", *unskip, "report", "review")
     left = f"{counted(status['open'], 'row has', 'rows have')} not been asked for."
     if found.room == 0:
