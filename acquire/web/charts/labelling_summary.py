@@ -6,7 +6,7 @@ from acquire.errors import counted
 from acquire.evaluation.metrics import shown_bound, sign_of
 from acquire.evaluation.naming import counted_labels, metric_name, model_name
 from acquire.web.charts.axes import Json
-from acquire.web.charts.numbers import number, told_apart
+from acquire.web.charts.numbers import distinct_texts, number
 from acquire.web.charts.parts import VERDICTS, Summary
 from acquire.web.wording import plain
 
@@ -39,7 +39,7 @@ def _answer(status: Json) -> Iterator[str]:
     elif status["find"]:
         yield f"No row of class {status['find']!r} has been found yet."
     if quality := status["quality"]:
-        value = told_apart(quality["value"], *quality["interval"], metric=quality["metric"])[0]
+        value = distinct_texts(quality["value"], *quality["interval"], metric=quality["metric"])[0]
         rows = counted(quality["rows"], f"{quality['source']} row")
         yield f"The model's {_spelt(quality['name'])} is {value} on {rows}."
         yield f"That model is {model_name(quality['model'])}."
@@ -59,7 +59,7 @@ def _certainty(status: Json) -> Iterator[str]:
         least = shown_bound("recall", recall["interval"][0])
         yield f"With {recall['confidence']:.0%} confidence, its recall is at least {least:.1%}, if {recall['assumes']}."
     if quality := status["quality"]:
-        _, low, high = told_apart(quality["value"], *quality["interval"], metric=quality["metric"])
+        _, low, high = distinct_texts(quality["value"], *quality["interval"], metric=quality["metric"])
         wide = " That is too wide to tell how good it is." if quality["too_wide"] else ""
         yield f"With {quality['confidence']:.0%} confidence, the {_spelt(quality['name'])} is {low} to {high}.{wide}"
         if quality["groups"]:

@@ -30,7 +30,7 @@ def number(value: object, metric: str = "") -> str:
     return f"{value:.1%}" if metric in SHARES else _rounded(value, 4)
 
 
-def told_apart(*values: float, metric: str = "") -> list[str]:
+def distinct_texts(*values: float, metric: str = "") -> list[str]:
     """Write an estimate and its interval's ends, with more digits where the usual ones would make them look equal."""
     if metric in SHARES:
         return [number(float(value), metric) for value in values]
@@ -39,7 +39,7 @@ def told_apart(*values: float, metric: str = "") -> list[str]:
 
 
 def estimate(value: float, low: float, high: float, *, metric: str = "") -> str:
-    return "{} ({} to {})".format(*told_apart(value, low, high, metric=metric))
+    return "{} ({} to {})".format(*distinct_texts(value, low, high, metric=metric))
 
 
 def _rounded(value: float, digits: int) -> str:

@@ -30,7 +30,7 @@ def comparison(found: Json) -> Report:
         curves.append((means, intervals))
         last = estimate(means[-1], *intervals[-1], metric=metric) if intervals else number(means[-1], metric)
         saved = "" if result["labels_saved"] is None else f"{result['labels_saved']:.0%}"
-        saved += ", may be chance" if result["labels_saved"] and not _is_shown(result) else ""
+        saved += ", may be chance" if result["labels_saved"] and not _saves_beyond_chance(result) else ""
         rows.append([name, f"{labels[-1]:,}", last, saved])
     chart = figure(traces, axis("labels"), metric_axis(metric) | view_of_curves(curves), height=440)
     caption = "Means, with 95% intervals." if found["seeds"] > 1 else ""
@@ -48,7 +48,9 @@ def _verdict_on_strategies(found: Json) -> Summary:
     standing = f"Each strategy ran with {seeds}, graded on {_test_rows(found)}."
     if found.get("model"):
         standing += f" The model graded is {found['model']}, fitted on {found['model_input']} of the picked rows."
-    ranked = sorted(results.values(), key=lambda result: (not _is_shown(result), -(result["labels_saved"] or 0)))
+    ranked = sorted(
+        results.values(), key=lambda result: (not _saves_beyond_chance(result), -(result["labels_saved"] or 0))
+    )
     answer = [_saving(result, metric) for result in ranked]
     if not ranked or not ranked[0]["labels_saved"]:
         certainty = [f"That rests on {seeds} on this data, and on this budget."]
@@ -56,7 +58,7 @@ def _verdict_on_strategies(found: Json) -> Summary:
     name, step = ranked[0]["strategy"], "Next, compare them with more seeds or more test rows."
     if found["seeds"] == 1:
         doubt, step = "With one seed, any difference may be chance.", "Next, compare them with more seeds."
-    elif _is_shown(ranked[0]):
+    elif _saves_beyond_chance(ranked[0]):
         doubt = f"With 95% confidence, {name} leads random over the whole curve. The share saved is an estimate."
         step = f"Next, start a campaign with the strategy {name}."
     else:
@@ -64,14 +66,14 @@ def _verdict_on_strategies(found: Json) -> Summary:
     return Summary(standing, "What to use", answer, [doubt], [step])
 
 
-def _is_shown(result: Json) -> bool:
+def _saves_beyond_chance(result: Json) -> bool:
     """Whether a strategy saves labels beyond chance. A result that an earlier version saved does not say."""
     return bool(result["labels_saved"] and result.get("beyond_chance"))
 
 
 def _saving(result: Json, metric: str) -> str:
     name, saved = result["strategy"], result["labels_saved"]
-    if _is_shown(result):
+    if _saves_beyond_chance(result):
         return f"{name} matches random's last {metric} with {saved:.0%} fewer labels."
     if saved:
         return f"{name} reached random's last {metric} sooner, but the difference may be chance."

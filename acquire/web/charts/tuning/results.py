@@ -12,9 +12,9 @@ from acquire.web.charts.parts import GREY, RED, Panel, figure, points
 from acquire.web.charts.tuning.goals import goal_lines, result_axis
 
 _MOST_POINTS, _MOST_TRADE_OFFS, _SETTINGS_ON_HOVER = 3000, 10, 8
-_COUNTS = "result"
+_ELIGIBLE = "result"
 _MARKERS = {
-    _COUNTS: (GREY, "circle"),
+    _ELIGIBLE: (GREY, "circle"),
     "breaks a rule": ("#111827", "square-open"),
     "lower fidelity": (GREY, "circle-open"),
     "misses a requirement": (RED, "x-thin-open"),
@@ -24,9 +24,9 @@ _MARKERS = {
 
 def progress(done: list[Json], space: Space) -> Iterator[Panel]:
     """Chart each objective with its best so far, and each result that has only a requirement."""
-    counted: list[Json] = [trial | {"count": count} for count, trial in enumerate(done, 1)]
+    numbered: list[Json] = [trial | {"count": count} for count, trial in enumerate(done, 1)]
     for name in space.targets:
-        if not (trials := [trial for trial in counted if name in trial["answer"]]):
+        if not (trials := [trial for trial in numbered if name in trial["answer"]]):
             continue
         some = trials[:: len(trials) // _MOST_POINTS + 1]
         traces = _by_kind(some, space, lambda trial: trial["count"], name)
@@ -52,8 +52,8 @@ def trade_offs(status: Json, done: list[Json], space: Space) -> Iterator[Panel]:
         best = status["best"]
         x, y = ([trial["answer"][name] for trial in best] for name in (a, b))
         traces = _by_kind(trials, space, lambda trial, a=a: trial["answer"][a], b)
-        name = "Pareto set" if space.has_front else "best"
-        traces.append(points(x, y, name=name, marker={"size": 10}, text=list(map(_described, best))))
+        legend = "Pareto set" if space.has_front else "best"
+        traces.append(points(x, y, name=legend, marker={"size": 10}, text=list(map(_described, best))))
         axes = (result_axis(space, name, [trial["answer"][name] for trial in [*trials, *best]]) for name in (a, b))
         chart = figure(traces, *axes, shapes=[*goal_lines(space, a, "x"), *goal_lines(space, b, "y")])
         title = "Pareto front" if space.has_front and b in space.signs else "Trade-off"
@@ -68,7 +68,7 @@ def _kind(trial: Json, space: Space) -> str:
         return "lower fidelity"
     if not all(need.holds(trial["answer"]) for need in space.requirements):
         return "misses a requirement"
-    return _COUNTS if space.accepts(trial["answer"]) else "only a limit"
+    return _ELIGIBLE if space.accepts(trial["answer"]) else "only a limit"
 
 
 def _by_kind(trials: Sequence[Json], space: Space, x_of: Callable[..., float], y_name: str) -> list[Json]:
@@ -88,7 +88,7 @@ def _best_so_far(trials: Sequence[Json], space: Space, name: str) -> dict[int, f
     steps, best = dict[int, float](), None
     for trial in trials:
         value = trial["answer"][name]
-        if (best is None or space.gain(name, value) > space.gain(name, best)) and _kind(trial, space) == _COUNTS:
+        if (best is None or space.gain(name, value) > space.gain(name, best)) and _kind(trial, space) == _ELIGIBLE:
             steps[trial["count"]] = best = value
     return steps if best is None else steps | {trials[-1]["count"]: best}
 
