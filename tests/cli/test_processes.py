@@ -119,6 +119,7 @@ def test_light_commands_import_nothing_heavy():
 import sys
 from acquire.cli import main
 for commands, unwanted in [
+    (["--help"], {"sqlalchemy", "pydantic"}),
     (["status", "list", "history", "--help", "run --help"], {"torch", "pandas", "alembic"}),
     (["tell answers.csv", "export --out labels.csv", "ask --pending"], {"torch"}),
 ]:

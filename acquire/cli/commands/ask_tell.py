@@ -8,7 +8,7 @@ import acquire
 from acquire.cli import flags, output, rule_flags
 from acquire.cli.views import status as views
 from acquire.errors import counted
-from acquire.loops.tuning.findings.advice import sentence
+from acquire.loops.tuning.wording import sentence
 
 app = Typer()
 

@@ -11,6 +11,7 @@ from acquire.cli.views import status as views
 from acquire.cli.views.labelling import estimate
 from acquire.errors import as_typed, counted, without_passwords
 from acquire.evaluation.naming import counted_labels
+from acquire.loops.tuning.wording import sentence
 from acquire.tasks import task_named
 
 if TYPE_CHECKING:
@@ -50,7 +51,6 @@ def best(
 ) -> None:
     """Show a tuning campaign's best trial, or its Pareto set."""
     from acquire.cli.views.tuning import show_best
-    from acquire.loops.tuning.findings.advice import sentence
 
     campaign = flags.tuning(acquire.resume(flags.one_name(bare_name, name), db=db), "`best`")
     advice = campaign.advise()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from acquire.cli import output
 from acquire.errors import counted
-from acquire.settings import Json
+from acquire.storage.records import Json
 
 
 def show_findings(found: Json) -> None:

@@ -9,7 +9,7 @@ from acquire.cli.views import bandit, tuning
 from acquire.cli.views.labelling import change_line, metric, quality_lines, team_lines
 from acquire.errors import as_typed, counted, listed, without_passwords
 from acquire.evaluation.naming import metric_name
-from acquire.loops.tuning.time_budget import duration
+from acquire.loops.tuning.wording import duration
 from acquire.tasks import task_named
 
 Json = Mapping[str, Any]

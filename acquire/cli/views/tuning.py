@@ -6,9 +6,7 @@ from typing import Any
 
 from acquire.cli.output import say, table
 from acquire.errors import as_typed, counted, listed
-from acquire.loops.tuning.fidelity.levels import caveat
-from acquire.loops.tuning.findings.advice import sentence
-from acquire.loops.tuning.time_budget import duration
+from acquire.loops.tuning.wording import caveat, duration, sentence
 from acquire.spaces.limits import shown, sign_of, with_limits
 
 Json = Mapping[str, Any]

@@ -27,7 +27,7 @@ from acquire.loops.tuning.runner.command_worker import check_command
 from acquire.loops.tuning.runner.function_worker import check_function
 from acquire.loops.tuning.settings import TuningSettings
 from acquire.loops.tuning.stored import StoredTuning
-from acquire.loops.tuning.time_budget import duration
+from acquire.loops.tuning.wording import duration
 from acquire.notes import inform, note
 from acquire.spaces.candidates import without_marked_results
 from acquire.spaces.read import read_space, with_bounds

@@ -27,9 +27,3 @@ def time_spent(settings: TuningSettings, trials: Sequence[ProposalRecord]) -> fl
 
 def is_out_of_time(settings: TuningSettings, trials: Sequence[ProposalRecord]) -> bool:
     return settings.time is not None and time_spent(settings, trials) >= settings.time
-
-
-def duration(seconds: float) -> str:
-    """Spell a length of time as `--time` takes it, such as 1.5h."""
-    size, unit = next(((size, unit) for size, unit in ((3600, "h"), (60, "m")) if seconds >= size), (1, "s"))
-    return f"{round(seconds / size, 2):g}{unit}"

@@ -11,9 +11,9 @@ from acquire.errors import InputError
 from acquire.loops.core.budget import budget_left
 from acquire.loops.core.status import status
 from acquire.loops.tuning.campaign import TuningCampaign
-from acquire.loops.tuning.findings.advice import sentence
 from acquire.loops.tuning.results.answers import TrialReader
 from acquire.loops.tuning.results.wild_results import noting_wild_results
+from acquire.loops.tuning.wording import sentence
 from acquire.notes import gathered_notes
 from acquire.storage.backend import retried
 from acquire.storage.records import Json

@@ -118,11 +118,3 @@ def fidelity_status(space: Space, trials: Sequence[StoredTrial]) -> Json | None:
         "is_full": best_at is not None and best_at >= fidelity.levels[-1],
         "spent": sum(fidelity.share(t) for t in trials if t.round and t.state not in ("pending", "skipped")),
     }
-
-
-def caveat(status: Json | None) -> str:
-    """Say that the best is not at full fidelity, if that is so. `status` is what `fidelity_status` gave."""
-    if status is None or status["is_full"] or status["best_at"] is None:
-        return ""
-    full = f"{status['parameter']}={status['levels'][-1]:g}"
-    return f"This is not at full fidelity: no trial has finished with {full} yet."

@@ -13,8 +13,6 @@ from acquire.storage.records import Json
 OUTLOOK = "outlook"
 """In a campaign's grade: the fields of an `Outlook`, with its `model`, `results`, `batch` and `basis`."""
 
-VERDICTS = {"go on": "Go on", "slowing": "Gains are slowing", "stop": "Little is left to gain", None: "No advice"}
-
 _RESULTS_FOR_A_MODEL = 3
 _LITTLE_ROOM = 0.02
 _LOW_CHANCE = 0.2
@@ -67,10 +65,6 @@ def advice(settings: TuningSettings, grade: Json | None, trials: Sequence[Stored
     else:
         verdict, evidence = "stop", f"{evidence}, and it expects little from the rest of the space"
     return figures | {"verdict": verdict, "evidence": evidence}
-
-
-def sentence(advice: Json) -> str:
-    return f"{VERDICTS[advice['verdict']]}: {advice['evidence']}."
 
 
 def _impossible_result(settings: TuningSettings, trials: Sequence[StoredTrial]) -> str | None:

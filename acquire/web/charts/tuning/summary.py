@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from acquire.errors import counted, listed
-from acquire.loops.tuning.fidelity.levels import caveat
-from acquire.loops.tuning.findings.advice import sentence
+from acquire.loops.tuning.wording import caveat, sentence
 from acquire.spaces.limits import shown
 from acquire.spaces.space import Space
 from acquire.web.charts.axes import Json
