@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from acquire.errors import counted
+from acquire.evaluation.metrics import SHARES, shown_bound, sign_of
+
+VERDICTS = {"go on": "Go on", "slowing": "Gains are slowing", "stop": "You can stop"}
+"""What each verdict of a labelling campaign's advice says."""
 
 _COUNTED = ("dataset_error", "suggestions")
 
@@ -17,6 +21,20 @@ def metric_name(metric: str, against: str | None) -> str:
     if "accuracy" in metric:
         return f"{metric.replace('accuracy', 'agreement').replace('_', ' ')} with the {against}"
     return f"{metric} against the {against}"
+
+
+def metric_text(metric: str, value: float) -> str:
+    """Write a metric's value: in percent if it is a share, and otherwise to four digits."""
+    return f"{value:.1%}" if metric in SHARES else f"{value:.4g}"
+
+
+def goal_phrases(status: Mapping[str, Any]) -> tuple[str, str | None]:
+    """Word a status's goal, as in `accuracy at least 90.0%`, and the bound shown so far, if there is one yet."""
+    goal = status["goal"]
+    metric, side = goal["metric"], "at least" if sign_of(goal["metric"]) > 0 else "at most"
+    name = metric_name(metric, (status["dataset_error" if metric == "error" else "quality"] or {}).get("against"))
+    shown = None if goal["bound"] is None else f"{side} {metric_text(metric, shown_bound(metric, goal['bound']))}"
+    return f"{name} {side} {metric_text(metric, goal['value'])}", shown
 
 
 def counted_labels(status: Mapping[str, Any]) -> dict[str, str]:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from acquire.evaluation.metrics import SHARES, shown_bound
+from acquire.evaluation.metrics import shown_bound
+from acquire.evaluation.naming import metric_text
 from acquire.spaces.limits import sign_of, with_limits
 from acquire.storage.records import Json
 
@@ -54,12 +55,13 @@ def _labelling_figures(status: Json) -> list[str]:
         return [f"{recall['found']:,} found; recall at least {low:.1%}, {basis}"]
     if not (quality := status["quality"]) or quality["value"] is None:
         return []
-    form = ".1%" if quality["metric"] in SHARES else ".4g"
-    ends = quality["interval"]
-    interval = f" ({ends[0]:{form}} to {ends[1]:{form}})" if ends and None not in ends else ""
+    metric, ends = quality["metric"], quality["interval"]
+    interval = (
+        f" ({metric_text(metric, ends[0])} to {metric_text(metric, ends[1])})" if ends and None not in ends else ""
+    )
     stale = ", of an earlier model" if status["needs_grading"] else ""
     basis = f"on {quality['rows']:,} {quality['source']} rows{stale}"
-    return [f"{quality['name'].replace('_', ' ')} {quality['value']:{form}}{interval} {basis}"]
+    return [f"{quality['name'].replace('_', ' ')} {metric_text(metric, quality['value'])}{interval} {basis}"]
 
 
 def _tuning_figures(status: Json) -> list[str]:

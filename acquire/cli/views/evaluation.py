@@ -5,9 +5,10 @@ from statistics import fmean
 from typing import Any
 
 from acquire.cli.output import say, table
-from acquire.cli.views.labelling import metric, with_interval
+from acquire.cli.views.labelling import with_interval
 from acquire.errors import counted
 from acquire.evaluation.metrics import SHARES
+from acquire.evaluation.naming import metric_text
 from acquire.tasks import task_named
 
 Json = Mapping[str, Any]
@@ -66,7 +67,7 @@ def _estimate(result: Json, name: str) -> str:
 
 
 def _known(name: str, value: float | None) -> str:
-    return "unknown" if value is None else metric(name, value)
+    return "unknown" if value is None else metric_text(name, value)
 
 
 def _change(result: Json, name: str) -> str:
@@ -86,5 +87,5 @@ def _cost(result: Json) -> list[str]:
 def _shifts(result: Json, quality: str, calibration: str) -> Iterable[list[str]]:
     for kind in dict.fromkeys(entry["kind"] for entry in result["shift"]):
         entries = [entry for entry in result["shift"] if entry["kind"] == kind]
-        means = (metric(name, fmean(entry[name] for entry in entries)) for name in (calibration, "stability"))
-        yield [result["surrogate"], kind, *(metric(quality, entry[quality]) for entry in entries), *means]
+        means = (metric_text(name, fmean(entry[name] for entry in entries)) for name in (calibration, "stability"))
+        yield [result["surrogate"], kind, *(metric_text(quality, entry[quality]) for entry in entries), *means]

@@ -5,23 +5,18 @@ from typing import Any
 
 from acquire.cli.output import say, table
 from acquire.errors import counted, listed
-from acquire.evaluation.metrics import SHARES, shown_bound, sign_of
-from acquire.evaluation.naming import counted_labels, metric_name, model_name
+from acquire.evaluation.metrics import shown_bound
+from acquire.evaluation.naming import VERDICTS, counted_labels, goal_phrases, metric_name, metric_text, model_name
 from acquire.tasks import task_named
 
 Json = Mapping[str, Any]
 
-_VERDICTS = {"go on": "Go on", "slowing": "Gains are slowing", "stop": "You can stop"}
 _MOST_CURVE_ROWS = 20
 
 
-def metric(name: str, value: float) -> str:
-    return f"{value:.1%}" if name in SHARES else f"{value:.4g}"
-
-
 def with_interval(name: str, value: float, interval: Sequence[float]) -> str:
-    low, high = (metric(name, end) for end in interval)
-    return f"{metric(name, value)} ({low} to {high})"
+    low, high = (metric_text(name, end) for end in interval)
+    return f"{metric_text(name, value)} ({low} to {high})"
 
 
 def estimate(quality: Json) -> str:
@@ -49,24 +44,16 @@ def quality_lines(status: Json) -> dict[str, str]:
     lines |= {titles[key]: phrase for key, phrase in counted_labels(status).items()}
     if "machine" in lines:
         lines["machine"] = f"of the suggestions: {lines['machine']}"
-    if goal := status["goal"]:
-        side = "at least" if sign_of(goal["metric"]) > 0 else "at most"
-        shown = (
-            "too few rows to tell yet"
-            if goal["bound"] is None
-            else f"shown so far: {side} {metric(goal['metric'], shown_bound(goal['metric'], goal['bound']))}"
-        )
-        name = metric_name(
-            goal["metric"], (status["dataset_error" if goal["metric"] == "error" else "quality"] or {}).get("against")
-        )
-        lines["goal"] = f"{name} {side} {metric(goal['metric'], goal['value'])}; {shown}"
+    if status["goal"]:
+        goal, shown = goal_phrases(status)
+        lines["goal"] = f"{goal}; shown so far: {shown}" if shown else f"{goal}; too few rows to tell yet"
     if any(status["reviewed"].values()):
         lines["review"] = "of the doubted answers, {confirmed:,} confirmed and {corrected:,} corrected".format(
             **status["reviewed"]
         )
     if status["model_ready"] and status["rounds"]:
         advice = status["advice"]
-        lines["advice"] = f"{_VERDICTS[advice['verdict']] if advice['current'] else 'None yet'}: {advice['evidence']}."
+        lines["advice"] = f"{VERDICTS[advice['verdict']] if advice['current'] else 'None yet'}: {advice['evidence']}."
     return lines
 
 
@@ -89,7 +76,9 @@ def _search_lines(status: Json) -> dict[str, str]:
 
 def _other_metric(status: Json, name: str) -> str:
     value, shown = status["metrics"][name], metric_name(name, status["quality"]["against"])
-    return f"{shown} unknown, as {status['unsupported'][name]}" if value is None else f"{shown} {metric(name, value)}"
+    return (
+        f"{shown} unknown, as {status['unsupported'][name]}" if value is None else f"{shown} {metric_text(name, value)}"
+    )
 
 
 def change_line(change: Json) -> str:
@@ -161,7 +150,7 @@ def show_comparison(comparison: Json) -> None:
         if not point:
             return ""
         mean, interval = point["mean"], point["interval"]
-        return with_interval(name, mean, interval) if interval else metric(name, mean)
+        return with_interval(name, mean, interval) if interval else metric_text(name, mean)
 
     stride = len(steps) // (_MOST_CURVE_ROWS + 1) + 1
     shown = sorted(steps[::-stride])  # Counted from the end, to keep the last.

@@ -6,9 +6,9 @@ from typing import Any
 
 from acquire.cli.output import say, sketch, table
 from acquire.cli.views import bandit, tuning
-from acquire.cli.views.labelling import change_line, metric, quality_lines, team_lines
+from acquire.cli.views.labelling import change_line, quality_lines, team_lines
 from acquire.errors import as_typed, counted, listed, without_passwords
-from acquire.evaluation.naming import metric_name
+from acquire.evaluation.naming import metric_name, metric_text
 from acquire.loops.tuning.wording import duration
 from acquire.tasks import task_named
 
@@ -79,7 +79,7 @@ def headline(status: Json) -> str:
         return listed(f"{name}: {line}" for name, own in status["targets"].items() if (line := headline(own)))
     name, metrics = task_named(status["task"]).metric, status["metrics"]
     shown = status["quality"]["name"] if status["quality"] else name
-    return f"{shown} {metric(name, metrics[name])}" if name in metrics else ""
+    return f"{shown} {metric_text(name, metrics[name])}" if name in metrics else ""
 
 
 def show_status(status: Json, hints: Hints) -> None:
@@ -94,7 +94,7 @@ def show_status(status: Json, hints: Hints) -> None:
     if len(status["curve"]) > 1:
         name = task_named(status["task"]).metric if status["kind"] == "labelling" else ""
         label = f" ({tuning.curve_label(status)})" if status["kind"] == "tuning" else ""
-        say(f"  {'curve':<9}{sketch(status['curve'], lambda value: metric(name, value))}{label}")
+        say(f"  {'curve':<9}{sketch(status['curve'], lambda value: metric_text(name, value))}{label}")
     say(hints.next_step(status))
 
 
@@ -196,7 +196,7 @@ def _values(answer: Json) -> str:
 
 
 def _cell(name: str, value: float | None) -> str:
-    return "" if value is None else metric(name, value)
+    return "" if value is None else metric_text(name, value)
 
 
 def show_campaigns(statuses: Sequence[Json]) -> None:

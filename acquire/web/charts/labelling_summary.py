@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from acquire.errors import counted
 from acquire.evaluation.metrics import shown_bound, sign_of
-from acquire.evaluation.naming import counted_labels, metric_name, model_name
+from acquire.evaluation.naming import VERDICTS, counted_labels, metric_name, model_name
 from acquire.web.charts.axes import Json
 from acquire.web.charts.numbers import distinct_texts, number
-from acquire.web.charts.parts import VERDICTS, Summary
+from acquire.web.charts.parts import Summary
 from acquire.web.wording import plain
 
 _SPELT = {"rmse": "RMSE", "f1": "micro F1"}

@@ -8,7 +8,6 @@ from acquire.web.charts.axes import SHARE, Json, axis, named_axis, safe
 
 COLOURS = ("#2563eb", "#ea580c", "#059669", "#9333ea", "#db2777", "#0891b2", "#a16207", "#4b5563")
 GREY, RED = "#9ca3af", "#dc2626"
-VERDICTS = {"go on": "Go on", "slowing": "Gains are slowing", "stop": "You can stop"}
 _HEIGHT, _HEIGHT_OF_A_NAME = 320, 20
 
 

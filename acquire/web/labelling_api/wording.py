@@ -1,8 +1,8 @@
 """Words how near a campaign is to its goal, and why a person has no more rows."""
 
 from acquire.errors import counted, listed
-from acquire.evaluation.metrics import SHARES, shown_bound, sign_of
-from acquire.evaluation.naming import metric_name
+from acquire.evaluation.metrics import shown_bound
+from acquire.evaluation.naming import goal_phrases
 from acquire.loops.labelling.page.queue import Queue
 from acquire.loops.labelling.team.assignments import NOBODY
 from acquire.web.api import Json
@@ -12,7 +12,7 @@ def goal(status: Json) -> str | None:
     """Say where a search or a goal stands."""
     aim, recall = status["goal"], status["recall"]
     if status["find"] is None:
-        return _towards(aim, status) if aim else None
+        return _towards(status) if aim else None
     if recall is None:
         return f"No row of class “{status['find']}” has been found yet."
     least = shown_bound("recall", recall["interval"][0])
@@ -74,13 +74,6 @@ def _held_elsewhere(found: Queue) -> list[str]:
     return lines
 
 
-def _towards(aim: Json, status: Json) -> str:
-    metric, side = aim["metric"], "at least" if sign_of(aim["metric"]) > 0 else "at most"
-    name = metric_name(metric, (status["dataset_error" if metric == "error" else "quality"] or {}).get("against"))
-    spec = ".1%" if metric in SHARES else ".4g"
-    shown = (
-        "Too few rows to tell yet"
-        if aim["bound"] is None
-        else f"Shown so far: {side} {shown_bound(metric, aim['bound']):{spec}}"
-    )
-    return f"Goal: {name} {side} {aim['value']:{spec}}. {shown}."
+def _towards(status: Json) -> str:
+    goal, shown = goal_phrases(status)
+    return f"Goal: {goal}. Shown so far: {shown}." if shown else f"Goal: {goal}. Too few rows to tell yet."
