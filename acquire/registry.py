@@ -40,6 +40,10 @@ _AUTO_SUMMARIES: dict[Role, str] = {
 }
 
 
+class UnknownSetting(InputError):
+    """--set names a setting that none of the chosen methods has."""
+
+
 @runtime_checkable
 class _Renamed(Protocol):
     """A built-in method that users know by another name than its file's. The file's name ends with it."""
@@ -287,7 +291,8 @@ def _with_changes(
         if not owners:
             keys = [key for method in methods for key in method.settings]
             names = " or ".join(method.name for method in methods)
-            raise InputError(f"--set {typed} is no setting of {names}. {suggest(key, keys) if keys else ''}".strip())
+            advice = f" {suggest(key, keys)}" if keys else ""
+            raise UnknownSetting(f"--set {typed} is no setting of {names}.{advice}")
         for owner in owners:
             values, stored = updated.setdefault(owner.name, {}), owner.stored_key(key)
             if value is None or value == "":

@@ -19,6 +19,7 @@ from acquire.loops.labelling.quality.goals import read_goal
 from acquire.loops.labelling.settings import LabellingSettings
 from acquire.loops.labelling.several.options import classes_by_target, target_names, tasks_of
 from acquire.loops.labelling.suggestions.options import with_suggester
+from acquire.registry import UnknownSetting
 
 _LONGEST_INSTRUCTIONS = 20_000
 
@@ -92,9 +93,9 @@ class Changes(SharedChanges):
                 one = settings.each_target()[place]
                 try:
                     settings = replace(settings, **replace(self, set={key: value}).shared_values(one, one.task))
-                except InputError as error:
+                except UnknownSetting as error:
                     refusals.append(error)
-                    if "is no setting" not in str(error) or len(refusals) == len(settings.targets):
+                    if len(refusals) == len(settings.targets):
                         raise
         return settings
 
@@ -191,9 +192,7 @@ def variants(
         for key, value in (changes.set or {}).items():
             try:
                 chosen = replace(change, set={key: value}).applied_to(chosen)
-            except InputError as error:
-                if "is no setting" not in str(error):
-                    raise
+            except UnknownSetting as error:
                 refusals[key].append(error)
         found.append((chosen, replace(change, set=changes.set)))
     if errors := next((errors for errors in refusals.values() if len(errors) == len(choices)), None):
