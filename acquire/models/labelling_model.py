@@ -95,9 +95,9 @@ class LabellingModel:
         table = source.table
         if not source.kinds and source.array is None and schema.shape is None:
             found = [table.require(name, "which the model needs") for name in self.columns]
-            source = replace(source, table=replace(table, columns={name: table.columns[name] for name in found}))
+            source = source.with_columns({name: table.columns[name] for name in found})
         elif source.kinds:
-            source = replace(source, table=replace(table, columns={name: table.columns[name] for name in source.kinds}))
+            source = source.with_columns({name: table.columns[name] for name in source.kinds})
         numbers = range(len(table)) if "image" in schema.kinds.values() else [None] * len(table)
         pool = Pool(schema, [make_part(source, schema, numbers, Part({}, {**self.spellings, **spellings}))])
         spellings |= pool.parts[0].spellings

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,10 @@ class Source:
     def folder(self) -> Path:
         """The folder that its images' paths are relative to."""
         return (Path() if self.path is None else self.path if self.path.is_dir() else self.path.parent).resolve()
+
+    def with_columns(self, columns: dict[str, Column]) -> Self:
+        """Return this source with other columns in its table."""
+        return replace(self, table=replace(self.table, columns=columns))
 
     def target_column(self, target: str) -> str | None:
         return self.table.find(target if self.array is None else _ARRAY_LABELS)

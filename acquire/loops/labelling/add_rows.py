@@ -1,7 +1,5 @@
 """Adds rows to a pool. Those that it has already stay as they are."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from acquire.data.cells.text import text_column
@@ -73,4 +71,4 @@ def _with_own_ids(source: Source, pool: Pool) -> Source:
     if "image" not in source.kinds.values() or str(source.folder) in pool.parts[0].spellings.values():
         return source
     ids = text_column(f"{source.folder.name}/{id}" for id in source.table.text("id"))
-    return replace(source, table=replace(source.table, columns={**source.table.columns, "id": ids}))
+    return source.with_columns({**source.table.columns, "id": ids})

@@ -94,7 +94,7 @@ def draft_campaign(source: Source, extra_rows: Mapping[str, Source], fixed: Fixe
     if source.path and source.path.is_dir() and not fixed.simulate and all(source.target_cells(target)):
         note(f"Every image of {source.path} is in a subfolder, so those are not taken as labels. --simulate would.")
         blank = {target: text_column([""] * len(source.table))}
-        source, subfolders = replace(source, table=replace(source.table, columns={**source.table.columns, **blank})), []
+        source, subfolders = source.with_columns({**source.table.columns, **blank}), []
     tasks = {}
     for name, one in zip(names, fixed.each_target(), strict=True):
         own = changes.for_target(name, names)
@@ -243,7 +243,7 @@ def _without_marks(source: Source, target: str, missing: list[str]) -> Source:
     cells, column = source.target_cells(target), source.target_column(target)
     if column is None or (left := without_marks(cells, missing)) is cells:
         return source
-    return replace(source, table=replace(source.table, columns={**source.table.columns, column: text_column(left)}))
+    return source.with_columns({**source.table.columns, column: text_column(left)})
 
 
 def _require_target(source: Source, target: str, fixed: Fixed, changes: Changes) -> None:

@@ -38,7 +38,7 @@ def as_one_column(source: Source, targets: Sequence[str], name: str) -> Source:
     is_answered = map(any, zip(*map(source.target_cells, targets), strict=True))
     table = _without(source, targets).table
     filled = text_column("answered" * answered for answered in is_answered)
-    return replace(source, table=replace(table, columns={**table.columns, name: filled}))
+    return source.with_columns({**table.columns, name: filled})
 
 
 def without_targets(source: Source, settings: LabellingSettings) -> Source:
@@ -48,4 +48,4 @@ def without_targets(source: Source, settings: LabellingSettings) -> Source:
 def _without(source: Source, targets: Sequence[str]) -> Source:
     dropped = set(map(source.table.find, targets))
     columns = {name: cells for name, cells in source.table.columns.items() if name not in dropped}
-    return replace(source, table=replace(source.table, columns=columns))
+    return source.with_columns(columns)

@@ -39,7 +39,7 @@ def without_suggestions(source: Source, settings: LabellingSettings) -> Source:
     table = source.table
     names = (name for name in (settings.suggestions, settings.suggestion_confidence) if name)
     dropped = set(map(table.find, names)) - {table.find(settings.target)}
-    return replace(source, table=replace(table, columns={n: c for n, c in table.columns.items() if n not in dropped}))
+    return source.with_columns({n: c for n, c in table.columns.items() if n not in dropped})
 
 
 def has_same_suggestions(pool: Pool, part: Part, positions: Positions) -> bool:
