@@ -81,7 +81,7 @@ class TuningModel:
         for name, parameter in self.posterior.space.parameters.items():
             if column := table.find(name):
                 columns[name] = as_text(table.columns[column])
-                if not isinstance(parameter, Choice) or (parameter.is_numeric and parameter.is_ordered):
+                if parameter.is_quantity:
                     values = read_values(
                         name, parameter, table.text(column), table.place, comma_of(table), self._seen(name)
                     )

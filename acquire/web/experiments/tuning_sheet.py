@@ -34,7 +34,7 @@ class TuningSheet(Sheet[StoredTrial]):
         super().__init__(stored, store)
         self._snapshot, self._reader = stored.snapshot(store), reader
         self._space, self.records = self._snapshot.settings.space, self._snapshot.by_key
-        self._beside = self._snapshot.rows.candidates.shown if self._snapshot.rows else {}
+        self._beside = self._snapshot.shown
 
     def own_columns(self) -> list[Column]:
         """Columns that tell where a trial stands, such as a vial's place, come before the results."""
