@@ -9,6 +9,7 @@ from functools import cache
 
 import pytest
 import uvicorn
+from fastapi.testclient import TestClient
 from labelling_page import Person
 from playwright.sync_api import expect, sync_playwright
 from servers import chromium
@@ -48,11 +49,28 @@ def visit(browser):
 
 
 @pytest.fixture
-def serve(monkeypatch):
-    """Serves the default database from a thread, and gives the address. Threads fit the models too."""
-    monkeypatch.setattr(fit_worker, "ProcessPoolExecutor", lambda *_: stack.enter_context(ThreadPoolExecutor(1)))
+def fits_in_threads(monkeypatch):
+    """Has the server fit its models in threads, since a process takes seconds to start."""
     fit_worker._campaign.cache_clear()
     fit_worker._database.cache_clear()
+    with ExitStack() as stack:
+        monkeypatch.setattr(fit_worker, "ProcessPoolExecutor", lambda *_: stack.enter_context(ThreadPoolExecutor(1)))
+        yield
+
+
+@pytest.fixture
+def client(fits_in_threads):
+    """Opens a client that calls the default database's server directly, with no socket."""
+
+    def opened(token=None, only=None, **options):
+        return TestClient(application(ServerState(None, only), token), "http://127.0.0.1:8765", **options)
+
+    return opened
+
+
+@pytest.fixture
+def serve(fits_in_threads):
+    """Serves the default database from a thread, and gives the address."""
 
     def started(token=None):
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -13,25 +12,12 @@ from pages import assert_usable
 from playwright.sync_api import expect
 
 import acquire
-from acquire.web import fit_worker
 from acquire.web.security import LARGEST_UPLOAD
 from acquire.web.server import application
 from acquire.web.state import ServerState
 from acquire.web.wording import plain
 
 NOTES = "id,text,size,label\n" + "".join(f"r{n},a few words on item {n},{n % 4},\n" for n in range(12))
-
-
-@pytest.fixture
-def client(monkeypatch):
-    monkeypatch.setattr(fit_worker, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
-    fit_worker._campaign.cache_clear()
-    fit_worker._database.cache_clear()
-
-    def opened(token=None, only=None, **options):
-        return TestClient(application(ServerState(None, only), token), "http://127.0.0.1", **options)
-
-    return opened
 
 
 def uploaded(api, content=NOTES, name="notes.csv", target="label"):

@@ -2,31 +2,15 @@
 
 import io
 import json
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import pytest
-from fastapi.testclient import TestClient
 from helpers import animals, exported, start
 from PIL import Image
 
 import acquire
-from acquire.web import fit_worker
-from acquire.web.server import application
-from acquire.web.state import ServerState
 
 SPACE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["loss"]}
-
-
-@pytest.fixture
-def client(monkeypatch):
-    monkeypatch.setattr(fit_worker, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
-    fit_worker._campaign.cache_clear()
-    fit_worker._database.cache_clear()
-    return lambda token=None, only=None: TestClient(
-        application(ServerState(None, only), token), "http://127.0.0.1:8765"
-    )
 
 
 def test_a_program_drives_each_kind_of_campaign(client):
