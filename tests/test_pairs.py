@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from tuning_helpers import LINE
 
 import acquire
 from acquire.loops.bandit.settings import BanditSettings
@@ -11,7 +12,6 @@ from acquire.loops.core.options import SharedChanges
 from acquire.loops.labelling.settings import LabellingSettings
 from acquire.loops.tuning.settings import TuningSettings
 
-LINE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["f"]}
 COLUMNS = {
     "classes": (LabellingSettings(schema={}, task="classify", folder="."), "classify"),
     "values": (LabellingSettings(schema={}, task="regress", folder="."), "regress"),

@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import animals, answer, start
+from tuning_helpers import LINE
 
 import acquire
 from acquire import strategies, surrogates
 from acquire.strategies import Batch, space
-
-LINE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["f"]}
 
 
 class LastRows:

@@ -11,6 +11,7 @@ from helpers import animals
 from pretend_device import pretend
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 from torch import nn
+from tuning_helpers import LINE
 
 import acquire
 from acquire import tasks
@@ -24,8 +25,7 @@ MAIN_TASKS, OF_EACH_FAMILY = ("classify", "regress"), ("ensemble", "gp", "trees"
 METHODS = acquire.methods()
 SMALL = {"steps": 4, "width": 4, "members": 2, "draws": 2, "waves": 8, "trees": 4, "trials": 2, "snapshots": 2}
 SMALL |= {"chains": 1, "samples": 2, "iterations": 2, "leaps": 1, "heads": 2, "tune_on": 8, "combinations": 8}
-LINE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["f"]}
-TRIED = pd.DataFrame({"x": np.linspace(0, 1, 8), "f": np.linspace(-1, 2, 8) ** 2})
+TRIED = pd.DataFrame({"x": np.linspace(0, 1, 8), "loss": np.linspace(-1, 2, 8) ** 2})
 
 
 def names(role, kind):

@@ -2,12 +2,12 @@ import itertools
 
 import numpy as np
 import pytest
+from tuning_helpers import UNIT
 
 from acquire import InputError
 from acquire.spaces.domain import Domain
 from acquire.spaces.read import read_space
 
-UNIT = {"type": "float", "low": 0, "high": 1}
 SOLVENT = {"type": "choice", "values": ["THF", "MeCN", "water"]}
 HEAT = {"type": "float", "low": 20, "high": 120}
 PARTS = list("abcde")

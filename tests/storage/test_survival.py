@@ -11,15 +11,13 @@ import soak
 from helpers import animals, answer, exported, start
 from servers import PASSWORD, free_port
 from sqlalchemy import event
-from tuning_helpers import wait_until
+from tuning_helpers import LINE, wait_until
 
 import acquire
 from acquire.data.files.write import write_whole
 from acquire.loops.core import leases
 from acquire.loops.core.propose import Ask
 from acquire.storage import store
-
-SPACE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["loss"]}
 
 
 @pytest.mark.slow
@@ -42,7 +40,7 @@ def test_another_machines_trial_is_taken_over_only_once_its_lease_has_run_out(db
     clock = [datetime(2030, 1, 1)]
     monkeypatch.setattr(store.Store, "now", lambda _: clock[0])
     monkeypatch.setattr(store, "LEASE_SECONDS", 0.2)
-    campaign = acquire.tune(SPACE, objective=lambda x: x, strategy="random", budget=3)
+    campaign = acquire.tune(LINE, objective=lambda x: x, strategy="random", budget=3)
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(leases, "this_process", lambda: "1 0.0 another-host")
         elsewhere.setattr(leases, "_release", lambda *_: None)
@@ -58,7 +56,7 @@ def test_another_machines_trial_is_taken_over_only_once_its_lease_has_run_out(db
 
 def test_a_campaign_is_copied_whole_there_and_back(postgres, cli):
     frame, server = animals(), postgres.new_database()
-    acquire.tune(SPACE, db=server, name="other").ask(2)
+    acquire.tune(LINE, db=server, name="other").ask(2)
     campaign = start(frame, name="pets")
     answer(campaign, frame, 6)
     campaign.tell({campaign.ask(3, by="ana")[0].id: "owl", "r0": "dog"})
@@ -97,7 +95,7 @@ def test_a_password_is_never_shown(postgres, cli):
 
 @pytest.mark.parametrize("moment", ["before_cursor_execute", "commit", "after the commit"])
 def test_a_dropped_connection_is_retried_and_nothing_is_stored_twice(postgres, moment, monkeypatch):
-    campaign = acquire.tune(SPACE, strategy="random", db=(url := postgres.new_database()))
+    campaign = acquire.tune(LINE, strategy="random", db=(url := postgres.new_database()))
     engine, drops, statements = campaign._database._backend._engine, [], []
 
     def drop(*arguments):
@@ -133,7 +131,7 @@ def test_a_finished_trial_outlives_a_crash_of_the_database(postgres):
             threading.Timer(0.3, postgres.start).start()
         return x
 
-    campaign = acquire.tune(SPACE, objective=objective, strategy="random", budget=3, db=postgres.new_database())
+    campaign = acquire.tune(LINE, objective=objective, strategy="random", budget=3, db=postgres.new_database())
     assert campaign.run()["done"] == 3 and list(campaign.export()["loss"]) == runs
 
 

@@ -13,13 +13,13 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
+from tuning_helpers import LINE
 
 import acquire
 from acquire.surrogates import Categorical, Gaussian
 from acquire.surrogates.estimator import EstimatorSurrogate
 
 IRIS = load_iris(as_frame=True).frame
-LINE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["f"]}
 MEMORY = {"db": ":memory:"}
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pages import PHONE, assert_usable
 from playwright.sync_api import expect
+from tuning_helpers import trials_of
 
 import acquire
 
@@ -23,7 +24,7 @@ def screen():
 
 
 def trials(campaign):
-    return {trial["id"]: trial for round in campaign.history()["rounds"] for trial in round["proposals"]}
+    return {trial["id"]: trial for trial in trials_of(campaign)}
 
 
 def yields(campaign):

@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 from helpers import animals, exported, start
 from PIL import Image
+from tuning_helpers import LINE
 
 import acquire
 
-SPACE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["loss"]}
-
 
 def test_a_program_drives_each_kind_of_campaign(client):
-    labelling, tuning, _ = start(animals(), name="a/b"), acquire.tune(SPACE), acquire.bandit("x,y")
+    labelling, tuning, _ = start(animals(), name="a/b"), acquire.tune(LINE), acquire.bandit("x,y")
     api = client()
     first, second = (
         p["id"] for p in api.post("/api/campaigns/a%2Fb/ask", json={"batch": 2, "by": "ana"}).json()["proposals"]

@@ -13,12 +13,11 @@ import pytest
 from distributed import LocalCluster
 from helpers import QUICK, animals, asked, start
 from servers import free_port
+from tuning_helpers import LINE
 
 import acquire
 from acquire.loops.core import cluster
 from acquire.strategies.selection import chunks
-
-SPACE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["loss"]}
 
 
 @contextmanager
@@ -50,7 +49,7 @@ def test_a_trial_whose_worker_dies_is_run_once_more():
     script = "echo $ACQUIRE_TRIAL >> runs; case $(wc -l < runs) in 2|3|4) kill -9 $PPID; sleep 600;; esac"
     command = ["sh", "-c", script + "; echo hi; echo loss=$0", "{x}"]
     with cluster_of_one_worker() as address:
-        campaign = acquire.tune(SPACE, command=command, strategy="random", budget=3, cluster=address)
+        campaign = acquire.tune(LINE, command=command, strategy="random", budget=3, cluster=address)
         status = campaign.run()
     assert Path("runs").read_text().split() == list("01122") and (status["done"], status["failed"]) == (2, 1)
     assert "worker died twice" in status["last_failure"]["remark"]
@@ -68,7 +67,7 @@ def test_trials_seeds_and_shards_run_on_the_workers(monkeypatch):
             yield x
             return {"loss": x, "pid": os.getpid()}
 
-        campaign = acquire.tune(SPACE, objective=objective, budget=1, cluster=address, db=":memory:")
+        campaign = acquire.tune(LINE, objective=objective, budget=1, cluster=address, db=":memory:")
         assert campaign.run()["best"][0]["answer"]["pid"] != os.getpid()
 
         monkeypatch.setattr(chunks, "_SHARD", 256)
@@ -88,7 +87,7 @@ def test_trials_seeds_and_shards_run_on_the_workers(monkeypatch):
 
 def test_a_cluster_that_is_not_there_is_refused(monkeypatch):
     monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.2)
-    campaign = acquire.tune(SPACE, command=["echo", "1"], cluster=f"tcp://127.0.0.1:{free_port()}")
+    campaign = acquire.tune(LINE, command=["echo", "1"], cluster=f"tcp://127.0.0.1:{free_port()}")
     with pytest.raises(acquire.InputError, match="cannot be reached"):
         campaign.run()
     assert campaign.status()["rounds"] == 0

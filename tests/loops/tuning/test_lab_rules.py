@@ -6,11 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from forked import Forked
-from tuning_helpers import in_memory, play, trials_of
+from tuning_helpers import UNIT, in_memory, play, trials_of
 
 import acquire
 
-UNIT = {"type": "float", "low": 0, "high": 1}
 PLATE = {
     "solvent": {"type": "choice", "values": ["THF", "water"]},
     "T": {"type": "float", "low": 20, "high": 120, "step": 5, "shared": True},

@@ -2,14 +2,13 @@ from pathlib import Path
 
 import pytest
 from helpers import animals, answer, start
+from tuning_helpers import LINE
 
 import acquire
 
-SPACE = {"parameters": {"x": {"type": "float", "low": 0, "high": 1}}, "minimize": ["loss"]}
-
 
 def test_empty_and_one_round_campaigns_get_a_sensible_report(cli):
-    labelling, tuning, bandit = start(animals(), audit=0.1), acquire.tune(SPACE), acquire.bandit("a,b")
+    labelling, tuning, bandit = start(animals(), audit=0.1), acquire.tune(LINE), acquire.bandit("a,b")
     for name, first in (("pool", "0 have an answer"), ("space", "0 trials are done"), ("bandit", "0 choices")):
         summary = cli("report", name, "--json").json["summary"]
         assert (

@@ -3,12 +3,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from tuning_helpers import UNIT
 
 import acquire
 from acquire.loops.tuning.findings import report_data
 from acquire.web.report import report_of
 
-UNIT = {"type": "float", "low": 0, "high": 1}
 X = np.linspace(0.05, 0.95, 10).round(2)
 
 
