@@ -1,5 +1,7 @@
 """Small pools and quick settings, shared by the tests."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -40,6 +42,12 @@ def answer(campaign, frame, batch=None):
     labels = truth(frame)
     campaign.tell({proposal.id: labels[proposal.id] for proposal in proposals})
     return proposals
+
+
+def told(campaign, text, name="told.csv"):
+    """Writes the text to a file, and tells that."""
+    Path(name).write_text(text, encoding="utf-8")
+    return campaign.tell(name)
 
 
 def exported(campaign):

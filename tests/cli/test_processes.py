@@ -7,13 +7,13 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
 import pytest
 from forked import Forked
 from helpers import QUICK_FLAGS, animals, asked, exported, start, truth
+from tuning_helpers import wait_until
 
 import acquire
 
@@ -55,13 +55,6 @@ def done():
     return sum(status["done"] for status in acquire.campaigns())
 
 
-def wait_until(condition, process):
-    deadline = time.monotonic() + PATIENCE
-    while not condition() and process.poll() is None:
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-
-
 @pytest.mark.parametrize("source", ["simulate", "labeller"])
 def test_sigkill_at_random_moments_loses_nothing_and_changes_no_proposal(launch, source):
     frame = animals()
@@ -96,7 +89,7 @@ def test_ctrl_c_exits_130_and_keeps_the_answers(launch):
     # A shell's background job, as this test run may be, passes on SIGINT as ignored.
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     process = launch("resume", stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
-    wait_until(done, process)
+    wait_until(lambda: done() or process.poll() is not None)
     process.send_signal(signal.SIGINT)
     message = process.communicate(timeout=PATIENCE)[1]
     assert process.returncode == 130 and "acquire resume" in message and "Traceback" not in message

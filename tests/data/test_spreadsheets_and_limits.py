@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
-from helpers import animals, exported, start
+from helpers import animals, exported, start, told
 
 import acquire
 from acquire import InputError
@@ -19,11 +19,6 @@ from acquire.data.files.yaml import read_yaml
 from acquire.data.pools import parquet_columns
 from acquire.data.pools.labels import read_numbers
 from acquire.encoders import encoder, feature_cache
-
-
-def told(campaign, text):
-    Path("told.csv").write_text(text)
-    return campaign.tell("told.csv")
 
 
 def test_ids_and_labels_that_excel_rewrote_are_recognised(caplog):

@@ -18,6 +18,7 @@ from acquire import tasks
 from acquire.discovery import methods_in
 from acquire.surrogates import Dropout
 
+pytestmark = pytest.mark.usefixtures("no_fallback")
 KINDS = ["cuda", "mps"]
 TASKS = [module.name for module in iter_modules(tasks.__path__) if module.name not in ("base", "_several")]
 # Every surrogate is fitted to these. The other tasks build on them, and take one surrogate of each family.
@@ -83,12 +84,6 @@ def short_searches(monkeypatch):
     monkeypatch.setattr("acquire.surrogates._prior.means._TREES", 2, raising=False)
     for module in ("surrogates.gp._kernels", "strategies.optim.continuous"):
         monkeypatch.setattr(f"acquire.{module}._ITERATIONS", 1, raising=False)
-
-
-@pytest.fixture(autouse=True)
-def no_fallback(caplog):
-    yield
-    assert "Nothing was lost" not in " ".join(record.getMessage() for record in caplog.get_records("call"))
 
 
 def outputs(model, rows):

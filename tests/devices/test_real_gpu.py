@@ -13,15 +13,11 @@ from acquire.strategies.selection.chunks import map_rows
 from acquire.strategies.selection.device_pool import kept_on
 from acquire.surrogates import Categorical, Ensemble
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+pytestmark = [
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"),
+    pytest.mark.usefixtures("no_fallback"),
+]
 STRATEGIES = [method["name"] for method in acquire.methods()["strategies"] if "labelling" in method["kinds"]]
-
-
-@pytest.fixture(autouse=True)
-def no_fallback(caplog):
-    """A fallback would hide the very failure that these tests look for."""
-    yield
-    assert "Nothing was lost" not in " ".join(record.getMessage() for record in caplog.get_records("call"))
 
 
 def test_gpu_half_precision_keeps_the_leaders():

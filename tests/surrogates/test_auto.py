@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import QUICK, animals, answer
+from random_tensors import normal
 from torch.testing import assert_close
 
 import acquire
@@ -21,10 +22,6 @@ from acquire.surrogates.auto import Auto
 from acquire.surrogates.gp.gp import GP
 
 CRIPPLED = {"steps": 1, "learning_rate": 1e-6, "width": 8}
-
-
-def normal(*shape, seed=0):
-    return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
 
 
 def test_weights_follow_the_evidence():

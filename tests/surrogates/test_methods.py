@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 from botorch.models.kernels import InfiniteWidthBNNKernel
+from random_tensors import normal, seeded
 from sklearn.datasets import make_moons
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
@@ -36,15 +37,6 @@ from acquire.surrogates.ensembles.mimo import Mimo, as_members, through_slots
 from acquire.surrogates.ensembles.rank1 import Rank1Posterior
 from acquire.surrogates.gp.gp import GP
 from acquire.surrogates.gp.nngp import Nngp, WideKernel
-
-
-def seeded(seed=0):
-    return torch.Generator().manual_seed(seed)
-
-
-def normal(*shape, seed=0):
-    return torch.randn(*shape, generator=seeded(seed))
-
 
 # Correlated features, noise of variance 1 and a standard normal prior.
 X = normal(40, 2) @ torch.tensor([[1.0, 0.8], [0.0, 0.6]])

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from random_tensors import seeded
 from torch import nn
 from torch.testing import assert_close
 
@@ -12,10 +13,6 @@ from acquire.surrogates._nn.sparse_dropout import SparseDropout
 from acquire.surrogates.ensembles import dropout
 from acquire.surrogates.ensembles.dropout import Dropout, DropoutPosterior
 from acquire.surrogates.ensembles.ensemble import Ensemble
-
-
-def seeded(seed=0):
-    return torch.Generator().manual_seed(seed)
 
 
 def test_stacked_training_equals_training_each_member_alone():

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from random_tensors import normal
 from scipy.stats import entropy
 from torch.nn.functional import pad, softplus
 from torch.testing import assert_close
@@ -17,10 +18,6 @@ from acquire.surrogates._nn.training_set import TrainingSet
 from acquire.surrogates.ensembles.deterministic import Deterministic
 
 NETWORKS = [method["name"] for method in acquire.methods()["surrogates"] if "adversarial" in method["settings"]]
-
-
-def normal(*shape):
-    return torch.randn(*shape, generator=torch.Generator().manual_seed(0))
 
 
 def test_the_adversarial_loss_of_a_linear_model_has_its_closed_form_and_spares_categories():

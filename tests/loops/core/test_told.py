@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import animals, exported, start
+from helpers import animals, exported, start, told
 from tuning_helpers import in_memory
 
 import acquire
@@ -16,11 +16,6 @@ OVEN = {
     "parameters": {"T (°C)": {"type": "int", "low": 20, "high": 120}, "t": {"type": "int", "low": 1, "high": 9}},
     "maximize": ["gain"],
 }
-
-
-def told(campaign, text, name="told.csv", **options):
-    Path(name).write_text(text, encoding="utf-8")
-    return campaign.tell(name, **options)
 
 
 def three_pending(kind):
