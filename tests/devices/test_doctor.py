@@ -24,7 +24,7 @@ OLD = Path(__file__).parents[1] / "storage/formats/1/stored.db"
 def small(monkeypatch):
     for name, value in {"_LABELS": 10, "_ROWS": 120, "_STEPS": 4}.items():
         monkeypatch.setattr(device_checks, name, value)
-    monkeypatch.setattr("acquire.surrogates.gp._kernels._ITERATIONS", 1, raising=False)
+    monkeypatch.setattr("acquire.surrogates.gp._kernels._ITERATIONS", 1)
     monkeypatch.setattr(half_precision, "has_triton", lambda: False)
 
 

@@ -81,9 +81,9 @@ def on_each_gpu(work):
 @pytest.fixture(autouse=True)
 def short_searches(monkeypatch):
     """More trees, and a search's later iterations, call nothing new."""
-    monkeypatch.setattr("acquire.surrogates._prior.means._TREES", 2, raising=False)
+    monkeypatch.setattr("acquire.surrogates._prior.means._TREES", 2)
     for module in ("surrogates.gp._kernels", "strategies.optim.continuous"):
-        monkeypatch.setattr(f"acquire.{module}._ITERATIONS", 1, raising=False)
+        monkeypatch.setattr(f"acquire.{module}._ITERATIONS", 1)
 
 
 def outputs(model, rows):
