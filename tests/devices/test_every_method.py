@@ -176,9 +176,9 @@ def test_pictures(changes):
 def test_texts_with_a_search_or_suggestions(options):
     kinds = animals(24)["label"]
     rows = pd.DataFrame({"note": [f"a {kind} was seen on day {day}" for day, kind in enumerate(kinds)]})
-    rows = rows.assign(
-        label=pool("classify")["label"].where(rows.index < 6), **dict.fromkeys({"guess"} & set(options.values()), kinds)
-    )
+    rows["label"] = pool("classify")["label"].where(rows.index < 6)
+    if "suggestions" in options:
+        rows["guess"] = kinds
     surrogate = "words" if "find" in options else "auto"
     campaign = labelling(rows, surrogate, "auto", text="note", encoder="tfidf", **options)
     check_rounds(campaign)

@@ -102,7 +102,9 @@ def test_only_what_was_on_screen_is_replaced(db):
     edit = ana.edit("0", {"yield": "70"})
     for _ in range(2):  # As when the first reply is lost.
         assert "problem" not in dict(ana.visit(edits={"0": edit})["outcomes"])["0"]
-    ana.save("1", {"T": "33"}), ana.save("2", {}, is_skipped=True), ana.save("3", {"notes": "cloudy"})
+    ana.save("1", {"T": "33"})
+    ana.save("2", {}, is_skipped=True)
+    ana.save("3", {"notes": "cloudy"})
     edits = {id: ben.edit(id, {"yield": "50"}) for id in "0123"}
     outcomes = dict(ben.visit(edits=edits)["outcomes"])
     for id, change in {"0": "yield is now 70", "1": "T is now 33", "2": "now skipped"}.items():
@@ -131,7 +133,8 @@ def test_a_bandits_rewards_are_edited_in_the_same_table():
     form = Form()
     form.visit(edits={id: form.edit(id, {"reward": "1"}) for id in (first, second)})
     assert sorted(choice["reason"]["arrival"] for choice in stored(bandit).values()) == [0, 1]
-    form.save(first, {"reward": ""}), form.save(second, {"reward": "0.5"})
+    form.save(first, {"reward": ""})
+    form.save(second, {"reward": "0.5"})
     assert "no reward" in form.save(first, {"reward": "NA"})["problem"]
     assert [choice["answer"] for choice in stored(bandit).values()] == [{}, {"reward": 0.5}]
 

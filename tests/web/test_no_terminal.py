@@ -119,7 +119,7 @@ def test_several_targets_each_get_their_kind_and_classes(serve, visit):
 
 def test_changing_one_column_leaves_the_others_as_they_were_shown(client):
     api = client()
-    choices = uploaded(api, "".join(f"{line.replace(',size', ',done')}\n" for line in NOTES.splitlines()))
+    choices = uploaded(api, NOTES.replace(",size", ",done"))
     only_texts = uploaded(api, pd.read_csv(io.StringIO(NOTES)).assign(size=range(12)).to_csv(index=False))
 
     def readings(body):

@@ -88,7 +88,8 @@ def test_a_picture_zooms_a_broken_one_cannot_be_labelled_and_a_mended_failure_en
     ana.press("1")
     ana.sees("#remark", "Nothing was stored")
     assert "acquire run" not in ana["#item"].inner_text()
-    Path(f"moved/{first}").rename(Path("scans").mkdir() or f"scans/{first}")
+    Path("scans").mkdir()
+    Path(f"moved/{first}").rename(f"scans/{first}")
     Path("scans/other.jpg").touch()
     for other in Path("moved").iterdir():
         Path("scans", other.name).write_bytes(b"changed")

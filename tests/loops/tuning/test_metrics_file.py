@@ -72,5 +72,6 @@ def test_workers_each_write_a_file_of_their_own(cli):
 
 def test_a_cost_on_a_line_of_its_own_is_kept():
     output = OutputParser(["loss"], takes_bare_number=True)
-    output.read_line("loss=1"), output.read_line("cost=12")
+    output.read_line("loss=1")
+    output.read_line("cost=12")
     assert output.results == {"loss": 1, "cost": 12}
