@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pools
 
 import acquire
 
@@ -19,9 +20,8 @@ LABELS, BATCH = (0, 100, 200, 400), 50
 
 
 def clinc(data: Path, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rows = pd.read_csv(data / "clinc150.csv.gz").query("intent != 'oos'")
     pool, test = (
-        rows[rows["split"] == split].sample(count, random_state=0).reset_index(drop=True)[["text", "intent"]]
+        pools.clinc(data, split).sample(count, random_state=0).reset_index(drop=True)[["text", "intent"]]
         for split, count in (("train", 5000), ("test", 2000))
     )
     return pool, test
