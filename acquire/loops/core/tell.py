@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from acquire.errors import InputError
-from acquire.loops.core.budget import ASKED_AGAIN, COPY_OF, budget_left
+from acquire.loops.core.budget import budget_left
+from acquire.loops.core.reasons import ASKED_AGAIN, COPY_OF
 from acquire.storage.records import AnswerRecord, Json, ProposalRecord, State
 from acquire.storage.store import Store
 

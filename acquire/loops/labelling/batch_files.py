@@ -12,7 +12,7 @@ from acquire.data.files.write import Columns, has_number_cells, write_table, wri
 from acquire.data.pools.pool import Pool
 from acquire.loops.core.added import with_added
 from acquire.loops.core.batch_files import BatchFiles, FileState
-from acquire.loops.core.budget import KNOWN_PART
+from acquire.loops.core.reasons import KNOWN_PART
 from acquire.loops.core.telling import has_unstored_cells
 from acquire.loops.labelling.answering.read_labels import PERSON_COLUMN, LabelReader, row_columns, shown_as
 from acquire.loops.labelling.relabel.asked_again import kept_tags

@@ -8,7 +8,8 @@ import torch
 
 from acquire.devices import falling_back
 from acquire.errors import counted
-from acquire.loops.core.budget import AUDIT, BY_WEIGHT, FORECASTS, SEARCH, budget_left
+from acquire.loops.core.budget import budget_left
+from acquire.loops.core.reasons import AUDIT, BY_WEIGHT, FORECASTS, SEARCH
 from acquire.loops.labelling.choosing import choose
 from acquire.loops.labelling.choosing.fit import Fitter, device_for
 from acquire.loops.labelling.choosing.outcome import LabellingOutcome, new_notes

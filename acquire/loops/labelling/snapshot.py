@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from acquire.data.cells.text import flags
 from acquire.data.pools.labels import Answer
 from acquire.data.pools.pool import Pool, Positions
-from acquire.loops.core.budget import FORECASTS, is_audit, last_round
+from acquire.loops.core.budget import last_round
+from acquire.loops.core.reasons import FORECASTS, is_audit
 from acquire.loops.core.sources import Origin
 from acquire.loops.labelling.answering.answers import answers_by_row
 from acquire.loops.labelling.groups import group_numbers, in_groups_of

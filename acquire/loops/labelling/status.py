@@ -5,7 +5,8 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from acquire.loops.core.budget import AUDIT, FORECASTS, GIVEN, KNOWN_PART, budget_left, is_audit, last_round
+from acquire.loops.core.budget import budget_left, last_round
+from acquire.loops.core.reasons import AUDIT, FORECASTS, GIVEN, KNOWN_PART, is_audit
 from acquire.loops.core.sources import UNTRUSTED, Origin
 from acquire.loops.core.status import round_summary, shared_status, thinned
 from acquire.loops.labelling.quality.error_rates import dataset_error, suggestion_accuracy, why_ungraded

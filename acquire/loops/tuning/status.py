@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from functools import partial
 from itertools import accumulate
 
-from acquire.loops.core.budget import GIVEN, budget_left
+from acquire.loops.core.budget import budget_left
 from acquire.loops.core.leases import RELEASED
+from acquire.loops.core.reasons import GIVEN
 from acquire.loops.core.status import round_summary, shared_status, thinned
 from acquire.loops.tuning.choosing.queue import queued_trials, runnable
 from acquire.loops.tuning.fidelity.levels import comparable, fidelity_status, full_trials

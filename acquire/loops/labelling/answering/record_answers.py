@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from acquire.data.cells.tag_sets import tags_in
 from acquire.data.pools.labels import Answer
 from acquire.errors import InputError, listed
-from acquire.loops.core.budget import ASKED_AGAIN, GIVEN, KNOWN_PART, SECOND_OPINION
+from acquire.loops.core.reasons import ASKED_AGAIN, GIVEN, KNOWN_PART, SECOND_OPINION
 from acquire.loops.core.tell import Plan
 from acquire.loops.core.telling import Telling
 from acquire.loops.labelling.relabel.asked_again import kept_tags, split_into, with_kept_tags

@@ -9,7 +9,7 @@ import torch
 
 from acquire.data.pools.pool import Pool, Positions
 from acquire.errors import AcquireError, counted, listed
-from acquire.loops.core.budget import LIKELIEST, is_audit
+from acquire.loops.core.reasons import LIKELIEST, is_audit
 from acquire.loops.labelling.choosing.fit import Encoded, Fitter
 from acquire.loops.labelling.quality.audit import split_open_rows
 from acquire.loops.labelling.quality.goals import is_finishing

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from acquire.loops.core.budget import AUDIT
 from acquire.loops.core.propose import Outcome
+from acquire.loops.core.reasons import AUDIT
 from acquire.loops.labelling.quality.score import near_copies_note
 from acquire.loops.labelling.quality.tally import Tally
 from acquire.storage.records import Json

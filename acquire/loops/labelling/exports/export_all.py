@@ -8,7 +8,7 @@ from acquire.data.cells.tag_sets import joined, tags_in
 from acquire.data.cells.text import fold
 from acquire.data.files.write import Cell, Columns
 from acquire.errors import InputError, counted
-from acquire.loops.core.budget import AUDIT, COPY_OF, KNOWN_PART
+from acquire.loops.core.reasons import AUDIT, COPY_OF, KNOWN_PART
 from acquire.loops.core.sources import KNOWN, PERSON
 from acquire.loops.labelling.relabel.asked_again import kept_by_row, split_into
 from acquire.storage.records import Json

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 
-from acquire.loops.core.budget import ASKED_AGAIN, AUDIT, KEPT_TAGS, KNOWN_PART, LIKELIEST, budget_left
+from acquire.loops.core.budget import budget_left
+from acquire.loops.core.reasons import ASKED_AGAIN, AUDIT, KEPT_TAGS, KNOWN_PART, LIKELIEST
 from acquire.loops.labelling.page.content import contents_of
 from acquire.loops.labelling.page.own_answers import OwnAnswer, own_answers, own_notes
 from acquire.loops.labelling.page.review import Case, open_cases

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from acquire.errors import InputError
-from acquire.loops.core.budget import ASKED_AGAIN, budget_left
+from acquire.loops.core.budget import budget_left
+from acquire.loops.core.reasons import ASKED_AGAIN
 from acquire.loops.labelling.page.holds import HOLD
 from acquire.loops.labelling.stored import StoredLabelling
 from acquire.loops.labelling.team import assignments

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquire.data.pools.pool import Positions
-from acquire.loops.core.budget import AUDIT, BY_WEIGHT, is_audit
+from acquire.loops.core.reasons import AUDIT, BY_WEIGHT, is_audit
 from acquire.loops.labelling.groups import first_of_each
 from acquire.loops.labelling.quality.goals import draws_by_weight
 from acquire.loops.labelling.snapshot import Snapshot

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from acquire.data.pools.labels import Answer
 from acquire.errors import counted
-from acquire.loops.core.budget import GIVEN, KNOWN_PART
+from acquire.loops.core.reasons import GIVEN, KNOWN_PART
 from acquire.loops.core.tell import Plan
 from acquire.loops.labelling.quality.reviews import checked, listed_rows
 from acquire.loops.labelling.stored import StoredLabelling

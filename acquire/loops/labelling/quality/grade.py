@@ -10,7 +10,7 @@ import torch
 from acquire.evaluation.confidence_bounds import risk_of_look
 from acquire.evaluation.metrics import sign_of
 from acquire.evaluation.near_copies import share_of_near_copies
-from acquire.loops.core.budget import AUDIT
+from acquire.loops.core.reasons import AUDIT
 from acquire.loops.labelling.choosing.fit import Encoded, Fitter, test_answers
 from acquire.loops.labelling.groups import effective_groups, group_numbers
 from acquire.loops.labelling.quality.finishing import DRAWN, EXPECTED

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from acquire.errors import counted
 from acquire.evaluation.naming import metric_name
-from acquire.loops.core.budget import AUDIT, COPY_OF
+from acquire.loops.core.reasons import AUDIT, COPY_OF
 from acquire.loops.core.sources import Origin
 from acquire.loops.labelling.quality.tally import Entry, Tally
 from acquire.loops.labelling.settings import LabellingSettings

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from acquire.data.cells.tag_sets import joined, tags_in
 from acquire.errors import counted
 from acquire.loops.core import leases
-from acquire.loops.core.budget import ASKED_AGAIN, GIVEN, KEPT_TAGS, SEARCH, last_round
+from acquire.loops.core.budget import last_round
 from acquire.loops.core.options import Names
+from acquire.loops.core.reasons import ASKED_AGAIN, GIVEN, KEPT_TAGS, SEARCH
 from acquire.loops.labelling.answering.answers import answers_by_row
 from acquire.loops.labelling.create import AUDIT_WITHOUT_TEST
 from acquire.loops.labelling.quality.goals import goal_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from acquire.data.cells.tag_sets import joined, tags_in
-from acquire.loops.core.budget import ASKED_AGAIN, KEPT_TAGS
+from acquire.loops.core.reasons import ASKED_AGAIN, KEPT_TAGS
 from acquire.loops.labelling.settings import LabellingSettings
 from acquire.storage.records import ProposalRecord
 

@@ -1,7 +1,7 @@
 """How much of the class sought has been found, from the stored answers, in plain Python."""
 
 from acquire.evaluation.recall import Search, lower_bound
-from acquire.loops.core.budget import AUDIT, COPY_OF, SEARCH
+from acquire.loops.core.reasons import AUDIT, COPY_OF, SEARCH
 from acquire.loops.labelling.quality.score import RISK, Evidence
 from acquire.loops.labelling.relabel.asked_again import awaited, split_into
 from acquire.storage.records import Json

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from acquire.loops.core.budget import KNOWN_PART
+from acquire.loops.core.reasons import KNOWN_PART
 from acquire.loops.core.sources import UNTRUSTED, Origin
 from acquire.loops.labelling.settings import LabellingSettings
 from acquire.storage.records import AnswerRecord, Json, ProposalRecord

@@ -8,7 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from acquire.data.pools.pool import Positions
-from acquire.loops.core.budget import AUDIT, FORECASTS, KNOWN_PART
+from acquire.loops.core.reasons import AUDIT, FORECASTS, KNOWN_PART
 from acquire.loops.labelling.choosing import choose
 from acquire.loops.labelling.choosing.fit import Encoded, Fitter, device_for
 from acquire.loops.labelling.choosing.outcome import LabellingOutcome, new_notes

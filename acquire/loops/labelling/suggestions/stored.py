@@ -17,7 +17,7 @@ from acquire.data.cells.numbers import is_blank
 from acquire.data.cells.text import fold, text_column
 from acquire.data.pools.labels import MOST_CLASSES, gist
 from acquire.data.pools.pool import Pool
-from acquire.loops.core.budget import AUDIT
+from acquire.loops.core.reasons import AUDIT
 from acquire.loops.labelling.relabel.names import as_named_now, former_names, names_since
 from acquire.loops.labelling.settings import REPLIES, LabellingSettings
 from acquire.loops.labelling.stored import StoredLabelling

@@ -15,7 +15,8 @@ from datetime import timedelta
 from acquire.data.cells.text import cell_text, fold
 from acquire.errors import InputError, listed
 from acquire.loops.core import tell
-from acquire.loops.core.budget import ASKED_AGAIN, SECOND_OPINION, budget_left
+from acquire.loops.core.budget import budget_left
+from acquire.loops.core.reasons import ASKED_AGAIN, SECOND_OPINION
 from acquire.seeds import derive_seed
 from acquire.storage.records import AnswerRecord, Assignment, ProposalRecord
 from acquire.storage.store import Store

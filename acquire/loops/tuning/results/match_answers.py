@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from acquire.errors import InputError, counted, listed
-from acquire.loops.core.budget import GIVEN
+from acquire.loops.core.reasons import GIVEN
 from acquire.loops.core.tell import Plan
 from acquire.loops.core.telling import Telling
 from acquire.loops.tuning.results.answers import ToldTrial
