@@ -9,10 +9,10 @@ from acquire.data.files.write import Cell, Columns
 from acquire.data.pools.labels import Place, gist, read_numbers
 from acquire.errors import InputError
 from acquire.loops.bandit.settings import REWARD
+from acquire.loops.core.reader import Reader, Told
 from acquire.loops.core.stored import StoredCampaign
 from acquire.loops.core.tell import Plan
 from acquire.loops.core.telling import Telling
-from acquire.loops.core.told import Reader, Told
 from acquire.storage.records import AnswerRecord, ProposalRecord
 
 

@@ -13,9 +13,9 @@ from acquire.errors import InputError
 from acquire.loops.bandit.answers import plan_rewards
 from acquire.loops.bandit.contexts import Context, context_table, read_contexts
 from acquire.loops.bandit.settings import Action
+from acquire.loops.core.reader import Told
 from acquire.loops.core.sources import BatchSource, Report
 from acquire.loops.core.stored import StoredCampaign
-from acquire.loops.core.told import Told
 from acquire.seeds import derive_seed
 from acquire.spaces.read_results import comma_of
 from acquire.storage.backend import retried

@@ -10,7 +10,7 @@ from functools import cached_property
 from acquire.data.cells.compare import is_same_cell
 from acquire.data.cells.locale import stated
 from acquire.errors import listed
-from acquire.loops.core.told import Told
+from acquire.loops.core.reader import Told
 from acquire.notes import inform, note
 from acquire.storage import told as storage
 from acquire.storage.store import Store

@@ -21,8 +21,8 @@ from acquire.loops.core.cluster import scoring_on
 from acquire.loops.core.notebook import Batch
 from acquire.loops.core.options import Names, id_list, seconds_in, whole_number
 from acquire.loops.core.propose import Ask
+from acquire.loops.core.reader import Answers
 from acquire.loops.core.sources import AnswerSource
-from acquire.loops.core.told import Answers
 from acquire.loops.labelling.add_rows import add_rows
 from acquire.loops.labelling.answering import answers as answering
 from acquire.loops.labelling.answering.read_labels import LabelReader, row_columns, shown_as

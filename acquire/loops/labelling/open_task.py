@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from acquire.data.files import label_studio
 from acquire.data.pools.tags import typed_tags
-from acquire.loops.core.told import Told
+from acquire.loops.core.reader import Told
 from acquire.loops.labelling.stored import StoredLabelling
 from acquire.notes import note
 from acquire.storage.store import Store

@@ -21,9 +21,9 @@ from acquire.loops.core.leases import RELEASED
 from acquire.loops.core.notebook import Batch
 from acquire.loops.core.options import id_list
 from acquire.loops.core.propose import Ask
+from acquire.loops.core.reader import Answers
 from acquire.loops.core.sources import AnswerSource
 from acquire.loops.core.tell import undo
-from acquire.loops.core.told import Answers
 from acquire.loops.tuning.batch_files import AX_SNAPSHOT, TuningFiles, is_ax_snapshot
 from acquire.loops.tuning.candidates.edit_candidates import edited_rows, with_table
 from acquire.loops.tuning.candidates.table_rules import with_ruled_out

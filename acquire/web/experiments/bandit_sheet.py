@@ -7,9 +7,9 @@ from acquire.data.cells.text import cell_text
 from acquire.errors import InputError
 from acquire.loops.bandit.answers import choice_columns, plan_rewards, rewards_in
 from acquire.loops.bandit.settings import REWARD
+from acquire.loops.core.reader import Told
 from acquire.loops.core.stored import StoredCampaign
 from acquire.loops.core.tell import Plan
-from acquire.loops.core.told import Told
 from acquire.storage.records import AnswerRecord, Json, ProposalRecord
 from acquire.storage.store import Store
 from acquire.web.experiments.sheet import Cells, Column, Sheet, earlier_values

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from acquire.data.cells.text import cell_text
 from acquire.errors import InputError
+from acquire.loops.core.reader import Told
 from acquire.loops.core.tell import Plan
-from acquire.loops.core.told import Told
 from acquire.loops.tuning.choosing.reasons import rounded_prediction
 from acquire.loops.tuning.disallowed import objection
 from acquire.loops.tuning.results.answers import ToldTrial, TrialReader

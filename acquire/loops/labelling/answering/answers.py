@@ -17,9 +17,9 @@ from acquire.data.pools.build import Source, make_part
 from acquire.data.pools.labels import Answer, Place
 from acquire.data.pools.pool import Part, Pool, Schema
 from acquire.errors import InputError, counted, listed, nearest
+from acquire.loops.core.reader import Told
 from acquire.loops.core.sources import origin_of
 from acquire.loops.core.telling import Telling
-from acquire.loops.core.told import Told
 from acquire.loops.labelling.answering.read_labels import PERSON_COLUMN, position_of
 from acquire.loops.labelling.answering.record_answers import Retold, record_answers, record_opinions
 from acquire.loops.labelling.quality.confirm import record_confirmations

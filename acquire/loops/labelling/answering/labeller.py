@@ -10,7 +10,7 @@ from acquire.data.files.write import Columns, json_lines
 from acquire.errors import AcquireError, InputError, counted
 from acquire.loops.core import tell
 from acquire.loops.core.processes import Process, command_words, find_program
-from acquire.loops.core.told import Told
+from acquire.loops.core.reader import Told
 from acquire.loops.labelling.answering import answers
 from acquire.loops.labelling.answering.read_labels import LabelReader
 from acquire.loops.labelling.settings import LabellingSettings

@@ -19,7 +19,7 @@ from acquire.data.pools.match_rows import shares_unlike
 from acquire.data.pools.pool import Pool
 from acquire.errors import AcquireError, InputError
 from acquire.loops.core import headers
-from acquire.loops.core.told import Answers, Reader, Told
+from acquire.loops.core.reader import Answers, Reader, Told
 from acquire.loops.labelling.stored import StoredLabelling
 from acquire.loops.labelling.suggestions.stored import shown_columns
 from acquire.notes import note

@@ -10,7 +10,7 @@ from typing import Literal
 from acquire.data.cells.text import cell_text
 from acquire.errors import InputError, listed
 from acquire.loops.core.budget import budget_left
-from acquire.loops.core.told import Told
+from acquire.loops.core.reader import Told
 from acquire.loops.labelling.answering.answers import read_answers, record_told
 from acquire.loops.labelling.answering.read_labels import position_of
 from acquire.loops.labelling.page.holds import HOLD

@@ -11,7 +11,7 @@ import pandas as pd
 from acquire.data.files.read import existing_file, format_of, read_table
 from acquire.errors import InputError, counted, listed
 from acquire.loops.core.budget import budget_left
-from acquire.loops.core.told import Told
+from acquire.loops.core.reader import Told
 from acquire.loops.tuning.batch_files import is_ax_snapshot
 from acquire.loops.tuning.choosing.queue import QueuedTrial, enqueue
 from acquire.loops.tuning.importing import import_optuna

@@ -21,7 +21,7 @@ from acquire.data.files.write import Columns
 from acquire.data.pools.labels import Place
 from acquire.errors import InputError, listed
 from acquire.loops.core.headers import is_similar
-from acquire.loops.core.told import Answers, Reader, Told, plain
+from acquire.loops.core.reader import Answers, Reader, Told, plain
 from acquire.loops.tuning.choosing.reasons import reason_names
 from acquire.loops.tuning.stored import Snapshot, StoredTuning
 from acquire.notes import note

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from acquire.loops.core.reader import Answers, Told
 from acquire.loops.core.telling import Telling
-from acquire.loops.core.told import Answers, Told
 from acquire.loops.tuning.results.answers import ToldTrial, TrialReader
 from acquire.loops.tuning.results.match_answers import Planner
 from acquire.loops.tuning.stored import StoredTuning
