@@ -263,3 +263,9 @@ def test_all_trials_are_exported_with_their_states_and_notes(cli):
     every = pd.read_csv("all.csv").sort_values("id")
     assert every["state"].tolist() == ["done", "failed", "skipped", "pending"]
     assert every["note"].dropna().tolist() == ["boiled over"]
+
+
+def test_a_misspelt_result_is_named_even_if_it_is_too_large_for_a_float(caplog):
+    campaign = acquire.tune(LINE | {"maximize": ["speed"]}, db=":memory:")
+    campaign.tell({campaign.ask()[0].id: {"loss": 0.375, "Speeed": 10**400}})
+    assert campaign.export(all=True)["loss"].tolist() == [0.375] and "has no 'speed'" in caplog.text

@@ -25,7 +25,13 @@ def simulated(frame, target="label", **options):
     [
         (FRAME, {"find": "owl", "budget": 20}, "of class 'owl'", "recall is at least", "the rows that were found"),
         (FRAME, {"target": ["label", "size"], "audit": 0.3, "budget": 20}, "size: ", "label: With 95%", "budget"),
-        (FRAME.assign(site=FRAME.index // 2), {"group": "site", "audit": 0.3, "budget": 20}, "", "groups by site", ""),
+        (
+            FRAME.assign(site=FRAME.index // 2),
+            {"group": "site", "audit": 0.3, "budget": 20},
+            "audit rows",
+            "groups by site",
+            "budget",
+        ),
         (
             FRAME.assign(guess=FRAME["label"]),
             {"suggestions": "guess", "until": "error=0.2", "surrogate": "auto"},
